@@ -1,0 +1,1 @@
+"""The shapes of everything that is stored or printed as JSON."""

@@ -1,0 +1,141 @@
+"""What commands print with --json."""
+
+import datetime as dt
+from typing import Literal
+
+from ledger.model.base import Kind, Model, Outcome, State
+
+
+class Clock(Model):
+    state: Literal["waiting", "running", "stopped", "met"]
+    since: dt.date | None
+    clean_nights: int
+    required: int
+    earliest: dt.date | None
+
+
+class Target(Model):
+    clean_nights: int
+    proof: Literal["output", "exit status"]
+
+
+class Finding(Model):
+    """A finding. The title of a restricted one is null; `show` has it, outside CI."""
+
+    id: str
+    state: State
+    kind: Kind
+    targets: list[str]
+    runs: list[int]
+    title: str | None
+    restricted: bool
+    found: dt.date | None
+    fixes: list[str]
+    fixed: dt.date | None
+    duplicate_of: str | None
+
+
+class Sighting(Model):
+    key: str
+    date: dt.date
+    target: str
+    source: str
+    commit: str | None
+    run: int | None
+    job: str | None
+    url: str | None
+
+
+class Shown(Finding):
+    """A finding in full."""
+
+    severity: str | None
+    issue: str | None
+    labels: list[str]
+    seeds: list[str]
+    excerpt: str | None
+    input: str | None
+    reproduce: str | None
+    notes: str | None
+    sightings: list[Sighting]
+    history: list[str]
+
+
+class Round(Model):
+    """Identity is in percent, and null where no case could be compared."""
+
+    name: str
+    cases: int
+    identity: float | None
+    engines: dict[str, float | None]
+
+
+class RoundSeeds(Round):
+    """A round, with the differing seeds that no finding covers, by engine."""
+
+    uncovered: dict[str, list[str]]
+
+
+class Criterion(Model):
+    name: str
+    met: bool
+    summary: str
+    details: list[str]
+    remedy: str
+
+
+class Unreadable(Model):
+    workflow: str
+    job: str
+    step: str
+    settings: str
+
+
+class Status(Model):
+    """The verdict. `met` is false whenever `unknown` has anything in it."""
+
+    met: bool
+    clock: Clock
+    targets: dict[str, Target]
+    findings: list[Finding]
+    rounds: list[Round]
+    criteria: list[Criterion]
+    unknown: list[str]
+    warnings: list[str]
+    unreadable: list[Unreadable]
+    next: str | None
+
+
+class Crash(Model):
+    kind: Kind
+    verdict: Literal["new", "known", "regressed"]
+    finding: str | None
+    signature: str
+    target: str | None
+    title: str | None
+
+
+class Triaged(Model):
+    """One log."""
+
+    file: str
+    outcome: Outcome
+    reason: str
+    crashes: list[Crash]
+
+
+class Replayed(Model):
+    """`result` is null when the replay did not build or start."""
+
+    finding: Finding
+    result: Literal["same", "other", "none"] | None
+    recorded: bool
+    messages: list[str]
+
+
+class Done(Model):
+    """What a command did: its report line by line, the files that it changed and the findings that it touched."""
+
+    messages: list[str] = []
+    files: list[str] = []
+    findings: list[Finding] = []
