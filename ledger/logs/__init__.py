@@ -1,0 +1,1 @@
+"""Turns fuzzer output into outcomes and crashes. Reads streams; touches no network, disk or clock."""

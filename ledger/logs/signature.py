@@ -1,0 +1,80 @@
+"""Reduces a crash to what stays the same from night to night.
+
+Merging two bugs is worse than splitting one, so whatever tells bugs apart and is stable stays in. Addresses, line
+numbers, folders, callers and quoted input go.
+"""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from ledger.logs.crash import Crash
+from ledger.logs.frames import Frame, own
+from ledger.model.evidence import Seen
+from ledger.text import digest
+
+WANDER = 3  # How many calls below a hanging loop a timer may strike and still be taken for that loop.
+
+_STOCK = re.compile(r"called `\w+::\w+\(\)` on an? `\w+` value|assertion `left \S+ right` failed")
+_QUOTED = re.compile(r"""\b[bu](?=["'])|"(?:\\.|[^"\\])*"|(?<![A-Za-z])'(?:\\.|[^'\\])*'|`.*`|\[.*?\]+|\{.*\}""")
+_PREAMBLE = re.compile(r"(runtime error|internal error|assertion failed|not implemented|not yet implemented|panic): ")
+
+
+def template(message: str) -> str:
+    """The words of a message that its author typed, as far as they can be told from what the input put there."""
+    message, stock = message[:500], ""
+    if found := _STOCK.match(message):
+        stock, message = found[0], message[found.end() + 2 :] if "assertion" in found[0] else ""
+    while found := _PREAMBLE.match(message):
+        stock, message = stock + found[0], message[found.end() :]
+    message = re.sub(r"\b[bu](?=[\"'])", "", message)
+    message = re.split(r"[\"`{\[]|(?<![A-Za-z])'", _QUOTED.sub("_", message))[0]
+    # After a colon usually comes the offending value, unless all before it is a one-word prefix such as "json".
+    first, *rest = re.split(r"[:;] ", message)
+    clause = f"{first} {rest[0]}" if rest and " " not in first and " " in rest[0] else first
+    words = (word if re.fullmatch(r"[A-Za-z_(),.'<>=!+*/%&|-]+", word) else "_" for word in clause.split()[:12])
+    return stock + re.sub(r"_( _)+", "_", " ".join(words))
+
+
+def _name(frame: Frame) -> str:
+    return f"{frame.function}@{frame.file}"
+
+
+def _place(frames: list[Frame]) -> list[str]:
+    """A dependency can be misused from many places, so there the project's own call belongs to the identity."""
+    callers = (frame for frame in frames if not frame.in_dependency and not frame.in_harness)
+    caller = next(callers, None) if frames[0].in_dependency else None
+    return [_name(frames[0]), frames[0].source, _name(caller) if caller else ""]
+
+
+def _hashes(crash: Crash, target: str, commit: str) -> list[str]:
+    """The signature, then those of reports that show the same bug from further out or with less detail."""
+    frames, words = own(crash.frames), (crash.kind, crash.what, template(crash.message))
+    if crash.kind == "timeout" and frames:
+        names = [*dict.fromkeys(map(_name, frames)), ""]
+        return [digest(crash.kind, *pair) for pair in pairwise(names[: WANDER + 2])]
+    if crash.kind == "stack-overflow" and frames:
+        counts = Counter(map(_name, frames))
+        cycle = sorted(name for name, count in counts.items() if count > 2) or [_name(frames[0])]
+        return [digest(crash.kind, *cycle)]
+    hashes = [digest(*words, *_place(frames))] if frames else []
+    if site := crash.site:
+        # One file holds many a bare unwrap() with the same words and indentation, so only the line tells them apart.
+        line = site.line if crash.kind == "panic" else ""
+        hashes.append(digest(*words, site.file, site.column or target, line))
+    if hashes:
+        return hashes
+    if crash.message or crash.kind in ("timeout", "oom"):
+        return [digest(*words, target)]
+    offsets = [frame.line for frame in crash.frames[:8]]
+    return [digest(*words, target, offsets or crash.token or crash.input_name or commit)]
+
+
+def seen(crash: Crash, target: str, commit: str, occasion: str, prefix: str) -> Seen:
+    """`occasion` tells this sighting from others of the same bug, and `prefix` starts its key."""
+    if crash.kind == "unexplained":
+        signature, under = digest(crash.kind, prefix, occasion, target), []
+    else:
+        signature, *under = _hashes(crash, target, commit)
+    key = f"{prefix}-{digest(occasion, signature, size=8)}"
+    return Seen(key=key, kind=crash.kind, signature=signature, under=tuple(under), vague=crash.vague)
