@@ -1,0 +1,1 @@
+"""The text files under findings/ and the SQLite ledger that follows them."""
