@@ -1,0 +1,70 @@
+"""The parts of GitHub's answers that we use. Anything that the specification lets be null or absent is so here."""
+
+from typing import TypeVar
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from ledger.errors import CannotTell
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Reference(Shape):
+    id: int
+
+
+class Repository(Reference):
+    full_name: str
+    private: bool
+    default_branch: str
+
+
+class Run(Reference):
+    run_number: int
+    run_attempt: int = 1
+    event: str
+    status: str | None = None
+    head_branch: str | None = None
+    head_sha: str
+    head_repository: Reference | None = None
+    path: str = ""
+    html_url: str
+    created_at: AwareDatetime
+    run_started_at: AwareDatetime | None = None
+
+
+class Step(Shape):
+    name: str
+    conclusion: str | None = None
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+
+
+class Job(Reference):
+    name: str
+    status: str
+    conclusion: str | None = None
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+    steps: tuple[Step, ...] | None = None
+
+
+class Artifact(Reference):
+    name: str
+    size_in_bytes: int = 0
+    expired: bool = False
+    created_at: AwareDatetime | None = None
+    expires_at: AwareDatetime | None = None
+
+
+S = TypeVar("S", bound=Shape)
+
+
+def shaped(shape: type[S], data: object) -> S:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        raise CannotTell(f"GitHub's {shape.__name__.lower()} has no usable {field}. Check GITHUB_API_URL.") from None

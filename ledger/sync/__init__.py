@@ -1,0 +1,1 @@
+"""Brings what is new on GitHub into the ledger."""

@@ -1,0 +1,42 @@
+"""Warns of what will cost the streak if nobody acts."""
+
+from datetime import date
+
+from ledger.errors import CannotTell
+from ledger.github.client import Client
+from ledger.github.runs import Listing
+from ledger.model.settings import Settings
+from ledger.text import one_line
+
+
+def schedule_warning(client: Client, workflow: str) -> str | None:
+    try:
+        state = str((client.find(f"/actions/workflows/{workflow}") or {}).get("state", "active"))
+    except CannotTell:
+        return None
+    why = {"disabled_inactivity": "disabled after 60 days without activity", "disabled_manually": "disabled by hand"}
+    return (
+        None
+        if state == "active"
+        else f"{workflow} is {why.get(state, one_line(state))}. Run: gh workflow enable {workflow}"
+    )
+
+
+def retention_warning(client: Client, settings: Settings, listings: list[Listing], today: date) -> str | None:
+    """Only an admin may read the setting. Anyone can see that a workflow's first runs are missing."""
+    try:
+        days = (client.find("/actions/permissions/artifact-and-log-retention", 403) or {}).get("days")
+    except CannotTell:
+        return None
+    if days is None:
+        oldest = [
+            min(each.runs, key=lambda run: run.run_number) for each in listings if each.runs and each.reach == date.min
+        ]
+        ages = [((today - run.created_at.date()).days + settings.every, run.run_number) for run in oldest]
+        days = max(ages)[0] if ages and all(number > 1 for _, number in ages) else None
+    if isinstance(days, int) and days < settings.weeks * 7:
+        return (
+            f"GitHub keeps this repository's runs for about {days} days, a retention shorter than the clock. "
+            "Sync and commit more often than that, or raise it under Settings > Actions."
+        )
+    return None
