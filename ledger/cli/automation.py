@@ -1,0 +1,61 @@
+"""Commands that publish: issues, the report and the unattended update."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ledger.cli.app import Json, app, example, finish, opened
+from ledger.cli.nightly import announce
+from ledger.cli.terminal import complain
+
+
+@app.command(epilog=example("issues --dry-run"))
+def issues(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Keep one GitHub issue per blocking finding."""
+    from ledger.ci.issues import file_issues
+    from ledger.sync.run import connect
+
+    with opened() as ledger:
+        finish(file_issues(ledger, connect(ledger), dry_run=dry_run), ledger.workspace, json=json)
+
+
+@app.command(epilog=example("report --out site/fuzzing"))
+def report(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where index.html and badge.svg go.")], json: Json = False
+) -> None:
+    """Write a self-contained HTML report and a badge."""
+    from ledger.local.did import Did
+    from ledger.report.build import write_report
+
+    with opened() as ledger:
+        finish(Did(files=write_report(ledger, out.resolve())), ledger.workspace, json=json)
+
+
+@app.command(epilog=example("publish --issues"))
+def publish(
+    push: Annotated[
+        bool, typer.Option("--push", help="Push to the default branch, instead of keeping a pull request.")
+    ] = False,
+    with_issues: Annotated[
+        bool, typer.Option("--issues", help="Also keep a GitHub issue per blocking finding.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """For CI: sync, render and propose the result."""
+    from ledger.ci.publish import publish as update
+    from ledger.local.verdict import overview
+    from ledger.rules.coverage import Doubt
+
+    with opened() as ledger:
+        did, problems = update(ledger, push=push, issues=with_issues)
+        verdict = overview(ledger, ledger.standing())
+        verdict.doubts += [Doubt(problem, "") for problem in problems]
+        announce(ledger, verdict, gating=False, json=json)
+        for problem in problems:
+            complain(problem)
+        did.exit_code = 3 if problems else 0
+        finish(did, ledger.workspace, json=json)

@@ -1,0 +1,1 @@
+"""Readers for records that a team already keeps."""

@@ -1,0 +1,157 @@
+"""A campaign made by a team's own script: summary.tsv, a log per target and report.md."""
+
+import re
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.dates import parse_time
+from ledger.errors import LedgerError
+from ledger.imports.table import column, read_table
+from ledger.local.did import Did
+from ledger.local.record import Recorder
+from ledger.local.stint import crash_inputs, settle
+from ledger.model.evidence import Stint
+from ledger.rules.stints import SLACK_SECONDS, fault
+from ledger.store import files
+from ledger.store.ledger import Ledger
+from ledger.store.parsing import refuse_conflicts
+from ledger.text import duration
+
+FILES = ("summary.tsv", "report.md")
+COLUMNS = ("target", "status", "exit_code", "started_utc", "finished_utc", "elapsed_seconds", "artifact_count")
+_FACTS = {
+    "commit": r"[0-9a-f]{7,64}",
+    "worktree": "clean|dirty",
+    "dirty_override": "0|1|true|false|yes|no",
+    "mode": "execute|dry.?run",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Line:
+    draft: Stint
+    passed: bool
+    inputs: int
+    log: Path | None
+
+
+def find(folder: Path, name: str) -> Path | None:
+    return next(
+        (
+            path
+            for path in (folder / name, *sorted(folder.iterdir()))
+            if path.name.lower() == name.lower() and path.is_file()
+        ),
+        None,
+    )
+
+
+def _report(path: Path) -> dict[str, str]:
+    text, facts = files.read_text(path), dict[str, str]()
+    refuse_conflicts(text, path)
+    for number, line in enumerate(text.splitlines(), 1):
+        found = re.fullmatch(r"\s*(?:[-*+\u2022]|\d+[.)])?\s*([^:]+):(.*)", line)
+        if found and (key := column(found[1])) in _FACTS:
+            quoted = re.search(r"`([^`]*)`", found[2])
+            value = (quoted[1] if quoted else found[2]).strip(" \t\xa0*_.").lower()
+            if not re.fullmatch(_FACTS[key], value):
+                expected = "a commit id" if key == "commit" else _FACTS[key].replace("|", " or ").replace(".?", "-")
+                raise LedgerError(f"{path}, line {number}: {value!r} is not {expected}. Correct that line.")
+            if facts.setdefault(key, value) != value:
+                raise LedgerError(f"{path}, line {number}: a second, different {found[1].strip()}. Keep one.")
+    if missing := [key for key in _FACTS if key not in facts]:
+        raise LedgerError(
+            f'{path} has no line such as "- {missing[0].replace("_", " ").capitalize()}: `...`". '
+            "Add it; nothing is assumed."
+        )
+    return facts
+
+
+def _number(row: dict[str, str], key: str, *, near: float = 0, blank: bool = False) -> int:
+    """In 86,400 the comma may group digits or mark decimals. The start and finish times say which."""
+    text = re.sub(r"[\s'_]", "", row.get(key, ""))
+    if blank and text.lower() in ("", "-", "n/a", "na"):
+        return 0
+    readings = [float(re.sub("[.,]", "", text))] if re.fullmatch(r"\d{1,3}([.,]\d{3}){1,3}", text) else []
+    if found := re.fullmatch(r"([+-]?\d{1,12}|\d{1,3}(?:[.,]\d{3})+(?=[.,]))(?:[.,](\d+))?s?", text):
+        readings.append(float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}"))
+    if not readings or (min(readings) < 0 and key != "exit_code"):
+        raise ValueError(f"{key} is {row.get(key, '')!r}, which is not a count")
+    return int(min(readings, key=lambda value: abs(value - near)))
+
+
+def _log(folder: Path, row: dict[str, str]) -> Path | None:
+    """The summary may give a path on another machine. Nothing outside the folder is read."""
+    names = (
+        row.get("log", "").replace("\\", "/"),
+        row.get("log", "").replace("\\", "/").rpartition("/")[2],
+        f"{row['target']}.log",
+    )
+    paths = (folder / name for name in names if name and "\0" not in name and len(name) < 250)
+    return next((path for path in paths if path.is_file() and path.resolve().is_relative_to(folder.resolve())), None)
+
+
+def _line(folder: Path, row: dict[str, str], facts: dict[str, str], ledger: Ledger) -> _Line:
+    status = column(row["status"])
+    if status not in ("passed", "failed", "dry_run"):
+        raise ValueError(f"status is {row['status']!r}, not passed, failed or dry-run")
+    if not row["target"]:
+        raise ValueError("the target is empty")
+    dry = status == "dry_run" or facts["mode"] != "execute"
+    started, ended = (
+        parse_time("1970-01-01T00:00Z" if dry and row[key] in ("", "-") else row[key])
+        for key in ("started_utc", "finished_utc")
+    )
+    span = (ended - started).total_seconds()
+    if span < 0:
+        raise ValueError("finished_utc is before started_utc")
+    if (ended - ledger.workspace.now).days >= 1:
+        raise ValueError("finished_utc is in the future")
+    elapsed = _number(row, "elapsed_seconds", near=span, blank=dry)
+    draft = Stint(
+        target=row["target"],
+        commit=facts["commit"],
+        source="import",
+        dirty=facts["worktree"] != "clean" or facts["dirty_override"] in ("1", "true", "yes"),
+        dry_run=dry,
+        started=started,
+        ended=ended,
+        requested=_number(row, "requested_duration_seconds", near=span, blank=True),
+        # A spreadsheet drops the seconds from times, so they get the same slack as the criterion.
+        seconds=elapsed if elapsed <= span + SLACK_SECONDS else int(span),
+        outcome="not-fuzzed",
+    )
+    passed = not _number(row, "exit_code", blank=dry) and status != "failed"
+    return _Line(draft, passed, _number(row, "artifact_count", blank=dry), _log(folder, row))
+
+
+def import_campaign(ledger: Ledger, folder: Path) -> Did:
+    summary, report = (find(folder, name) for name in FILES)
+    if not summary or not report:
+        raise LedgerError(f"{folder} has no {FILES[bool(summary)]}. A campaign needs both {' and '.join(FILES)}.")
+    facts, lines = _report(report), []
+    facts["commit"] = ledger.workspace.git.commit(facts["commit"])
+    for number, row in read_table(summary, COLUMNS):
+        try:
+            lines.append(_line(folder, row, facts, ledger))
+        except ValueError as error:
+            raise LedgerError(f"{summary}, line {number}: {error}. Correct it and import again.") from None
+    if not lines:
+        raise LedgerError(f"{summary} has a header but no target. Import a campaign that has run.")
+    recorder, did = Recorder(ledger, ledger.standing()), Did()
+    for line in lines:
+        places = [folder / "artifacts" / line.draft.target, folder / line.draft.target]
+        inputs = [
+            path
+            for place in places
+            if place.resolve().parent in (folder.resolve(), folder.resolve() / "artifacts")
+            for path in crash_inputs(place)
+        ]
+        with line.log.open("rb") if line.log else nullcontext() as log:
+            stint = settle(recorder, line.draft, log, passed=line.passed, inputs=inputs, claimed_inputs=line.inputs)
+        recorder.changes.evidence(stint)
+        verdict = f"does not count: {why}" if (why := fault(stint)) else "clean"
+        did.messages.append(f"{stint.target}: {duration(stint.seconds)} on {stint.commit[:12]}, {verdict}")
+    recorder.commit(did)
+    return did

@@ -1,0 +1,75 @@
+"""A folder of crash inputs, replayed and grouped."""
+
+import re
+from pathlib import Path
+
+from ledger.errors import CannotTell, LedgerError
+from ledger.local.did import Did
+from ledger.local.record import Recorder, Report
+from ledger.local.replay import replay
+from ledger.store.ledger import Ledger
+from ledger.text import plural
+
+MOST_INPUTS = 10_000
+_SAVED = re.compile(r"(?:(.+?)[-_])?(?:crash|timeout|oom|leak)-.+|id[:_]\d.*")
+
+
+def _target(folder: Path, path: Path, given: str | None) -> str | None:
+    """None for a file that is not a crash input."""
+    parts = path.relative_to(folder).parts
+    if (
+        path.suffix.lower() in (".log", ".txt", ".md", ".summary")
+        or any(part[0] == "." for part in parts)
+        or "slow-unit-" in path.name
+    ):
+        return None
+    if saved := _SAVED.fullmatch(path.name):
+        if not (target := given or saved[1] or (parts[0] if parts[1:] else None)):
+            raise LedgerError(
+                f"{path} does not say which target it is for. "
+                "Give --target, or put it in a folder named after its target."
+            )
+        return target
+    hashed = re.fullmatch(r"(.+)-[0-9a-f]{6,64}(\.\w+)?", path.name, re.IGNORECASE)
+    return given or hashed[1] if hashed else None
+
+
+def import_crashes(ledger: Ledger, folder: Path, given: str | None) -> Did:
+    workspace, did = ledger.workspace, Did()
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    inputs = [(path, target) for path in paths if (target := _target(folder, path, given))]
+    if not inputs or len(inputs) > MOST_INPUTS:
+        raise LedgerError(
+            f"{folder} holds {plural(len(inputs), 'crash input')}. "
+            f"Give a folder with 1 to {MOST_INPUTS:,} files named TARGET-HASH or TARGET/crash-HASH, or a "
+            "campaign's folder."
+        )
+    ledger.standing()
+    commit, reports = workspace.git.resolve("HEAD"), list[tuple[str, Report]]()
+    for path, target in inputs:
+        name, done = path.relative_to(folder).as_posix(), replay(ledger, target, path)
+        if done.failure:
+            raise CannotTell(f"Nothing was imported. The replay of {path} proves nothing: {done.failure}")
+        did.messages += [] if done.crashes else [f"{name}: no crash, so not recorded"]
+        reports += (
+            (name, Report(crash, target, workspace.today, commit, "import", engine=done.engine))
+            for crash in done.crashes
+        )
+    with workspace.locked():
+        recorder = Recorder(ledger, ledger.standing())
+        standing = recorder.standing
+        for name, report in reports:
+            match = standing.match(report.seen)
+            known = standing.original(match) if match else None
+            fixed = (
+                known
+                and known.state in ("fixed", "verifying")
+                and all(each.commit != commit for each in known.sightings)
+            )
+            if match and not fixed and (report.crash.data is None or recorder.holder(report.crash.data, report.target)):
+                did.messages.append(f"{name}: already in {match.id}")
+            else:
+                new = not standing.index.find(report.seen)
+                did.messages.append(f"{name}: {'new' if new else 'known'}, {recorder.add(report)}")
+        recorder.commit(did)
+    return did

@@ -1,0 +1,1 @@
+"""The docs page: where our sections go and what they say."""

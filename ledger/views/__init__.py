@@ -1,0 +1,1 @@
+"""What commands print. Builds text and JSON; writes nothing."""
