@@ -48,13 +48,10 @@ def publish(
     """For CI: sync, render and propose the result."""
     from ledger.ci.publish import publish as update
     from ledger.local.verdict import overview
-    from ledger.rules.coverage import Doubt
 
     with opened() as ledger:
         did, problems = update(ledger, push=push, issues=with_issues)
-        verdict = overview(ledger, ledger.standing())
-        verdict.doubts += [Doubt(problem, "") for problem in problems]
-        announce(ledger, verdict, gating=False, json=json)
+        announce(ledger, overview(ledger, ledger.standing(), problems), gating=False, json=json)
         for problem in problems:
             complain(problem)
         did.exit_code = 3 if problems else 0

@@ -1,5 +1,6 @@
 """The main job: from a first look to the release gate."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -97,61 +98,27 @@ def sync(
     """Read what is new on GitHub and save it under findings/."""
     from ledger.local.did import Did
     from ledger.local.verdict import overview
-    from ledger.rules.coverage import Doubt
     from ledger.sync import run
-    from ledger.views.status import headline, next_command
-    from ledger.views.unreadable import unreadable_lines
+    from ledger.views.status import after_sync
 
     with opened() as ledger:
         if not ledger.settings.workflows:
             ledger.standing()
-            finish(
-                Did(
-                    [
-                        (
-                            "Settings list no workflow, so there is nothing to read. To add one: "
-                            "fuzz-ledger init --workflow FILE"
-                        )
-                    ]
-                ),
-                ledger.workspace,
-                json=json,
-            )
+            nothing = "Settings list no workflow to read. To add one: fuzz-ledger init --workflow FILE"
+            finish(Did([nothing]), ledger.workspace, json=json)
             return
         with progress() as bar:
-            synced = run.sync(
-                ledger,
-                run.connect(ledger),
-                run.Options(
-                    save=True, reread=reread, health=True, progress=lambda done, total: bar(READING, done, total)
-                ),
-            )
-        verdict = overview(ledger, synced.standing)
-        verdict.doubts += [Doubt(problem, "") for problem in synced.problems]
-        found = announce(ledger, verdict, gating=False, json=json)
+            options = run.Options(save=True, reread=reread, health=True, progress=partial(bar, READING))
+            synced = run.sync(ledger, run.connect(ledger), options)
+        verdict = overview(ledger, synced.standing, synced.problems)
+        warnings = announce(ledger, verdict, gating=False, json=json)
         new = f" {plural(len(synced.new_findings), 'new finding')}:" if synced.new_findings else ""
-        did = Did(
-            [f"Read {plural(synced.read, 'run attempt')}.{new}"], synced.saved, synced.new_findings, synced.standing
-        )
-        finish(did, ledger.workspace, ledger, json=json)
-        lines = [
-            headline(verdict),
-            *(f"Unknown: {doubt.what}" for doubt in synced.standing.doubts),
-            *unreadable_lines(synced.standing.records.history.unreadable),
-        ]
-        say(
-            []
-            if json
-            else [
-                *lines,
-                *(f"Warning: {text}" for text in found),
-                "Next: "
-                f"{'fuzz-ledger render, then commit' if synced.saved and not verdict.doubts else next_command(verdict, unsaved=False)}",
-            ]
-        )
-        for problem in synced.problems[:3]:
-            complain(f"The sync is incomplete; what it read is saved. {problem}")
-        raise typer.Exit(3 if synced.problems else 0)
+        read = f"Read {plural(synced.read, 'run attempt')}.{new}"
+        finish(Did([read], synced.saved, synced.new_findings, synced.standing), ledger.workspace, ledger, json=json)
+        say([] if json else after_sync(verdict, warnings, saved=bool(synced.saved)))
+    for problem in synced.problems[:3]:
+        complain(f"The sync is incomplete; what it read is saved. {problem}")
+    raise typer.Exit(3 if synced.problems else 0)
 
 
 @app.command(epilog=example("status", "status --at 2026-11-02 --json"))
@@ -173,9 +140,8 @@ def status(
     when = day(at)
     with opened() as ledger:
         with progress() as bar:
-            problems = fetch_news(ledger, lambda done, total: bar(READING, done, total))[2] if fetch else []
-        verdict = overview(ledger, ledger.standing(when))
-        verdict.doubts[:0] = problems
+            problems = fetch_news(ledger, partial(bar, READING))[2] if fetch else []
+        verdict = overview(ledger, ledger.standing(when), problems)
         texts, found = texts_for(ledger), warnings(ledger, verdict.standing)
         say_json(view.as_json(verdict, texts, found)) if json else say(view.screen(verdict, texts, found, nights))
     raise typer.Exit(3 if problems else 0)
@@ -201,7 +167,7 @@ def gate(
                 ledger,
                 only or [],
                 commit,
-                None if offline else lambda done, total: bar(READING, done, total),
+                None if offline else partial(bar, READING),
                 health=in_actions(),
             ).judge()
         found = announce(ledger, verdict, gating=True, json=json)

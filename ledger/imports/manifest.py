@@ -92,9 +92,19 @@ def import_manifest(ledger: Ledger, path: Path) -> Did:
         name = by_signature.get(signature) or (f"{plain}-{signature[:6]}" if plain in taken else plain)
         known = standing.findings.get(name)
         # Whatever people have since decided or rewritten stands. A later manifest only adds.
-        file = ledger.whole_file(known) if known else FindingFile(
-            kind=cause.kind, targets=cause.engine or ("all",), found=today, signature=signature, title=cause.title, severity=cause.severity, labels=cause.labels
-        )  # fmt: skip
+        file = (
+            ledger.whole_file(known)
+            if known
+            else FindingFile(
+                kind=cause.kind,
+                targets=cause.engine or ("all",),
+                found=today,
+                signature=signature,
+                title=cause.title,
+                severity=cause.severity,
+                labels=cause.labels,
+            )
+        )
         restricted = known.restricted if known else cause.kind in RESTRICTED_KINDS and not standing.records.private
         file = file.model_copy(
             update={"seeds": tuple(dict.fromkeys((*file.seeds, *(() if restricted else cause.seeds))))}

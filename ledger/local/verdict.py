@@ -56,16 +56,17 @@ def _judge(
     return judged
 
 
-def overview(ledger: Ledger, standing: Standing) -> Verdict:
+def overview(ledger: Ledger, standing: Standing, problems: Sequence[str] = ()) -> Verdict:
     """The criteria for the default branch, as far as the ledger knows. A campaign is judged on HEAD."""
     names = criteria.configured(ledger.settings)
     commit = ledger.workspace.git.resolve("HEAD") if "campaign" in names else None
-    return Verdict(standing, _judge(ledger, standing, names, commit, {}), list(standing.doubts))
+    doubts = [*map(Doubt, problems), *standing.doubts]
+    return Verdict(standing, _judge(ledger, standing, names, commit, {}), doubts)
 
 
 def fetch_news(
     ledger: Ledger, progress: Progress, *, health: bool = False
-) -> tuple["Client | None", Standing | None, list[Doubt]]:
+) -> tuple["Client | None", Standing | None, list[str]]:
     """A sync that leaves the worktree as it is. There is no client if GitHub is not in use or could not be reached."""
     if not ledger.settings.workflows:
         return None, None, []
@@ -75,8 +76,8 @@ def fetch_news(
         client = run.connect(ledger)
         synced = run.sync(ledger, client, run.Options(health=health, progress=progress))
     except CannotTell as error:
-        return None, None, [Doubt(str(error), "")]
-    return client, synced.standing, [Doubt(problem, "") for problem in synced.problems]
+        return None, None, [str(error)]
+    return client, synced.standing, synced.problems
 
 
 class Gate:
@@ -108,7 +109,7 @@ class Gate:
             return []
         self.client, standing, problems = fetch_news(self.ledger, self.progress, health=self.health)
         self.standing = standing or self.standing
-        return problems
+        return list(map(Doubt, problems))
 
     def resolve(self) -> str | None:
         """A named commit that nobody can place is a doubt. Only the campaign can do without placing it."""
@@ -170,7 +171,7 @@ class Gate:
                         ]
                 contained = self.place(commit)
         except CannotTell as error:
-            self.problems.append(Doubt(str(error), ""))
+            self.problems.append(Doubt(str(error)))
         doubts = self.problems + (self.standing.doubts if needs_runs else [])
         return Verdict(
             self.standing, _judge(self.ledger, self.standing, self.names, commit, contained), doubts, self.notes

@@ -66,7 +66,8 @@ class Sections:
                 f"Seen again on {finding.comeback.date}, which its waiver does not cover." if finding.comeback else ""
             )
         if finding.state in WAIVERS:
-            return f"{WAIVER_WORDS[finding.state].capitalize()}{': ' + text(decision.reason.strip().rstrip('.')) if decision.reason else ''}."
+            reason = f": {text(decision.reason.strip().rstrip('.'))}" if decision.reason else ""
+            return f"{WAIVER_WORDS[finding.state].capitalize()}{reason}."
         fix = f"by {' and '.join(map(self._fix, decision.fixes))}" if decision.fixes else "according to earlier notes"
         test = f", with test {code(decision.test)}" if decision.test else ""
         if finding.comeback:

@@ -13,7 +13,7 @@ from ledger.text import plural, some
 @dataclass(frozen=True, slots=True)
 class Doubt:
     what: str
-    remedy: str
+    remedy: str = ""
 
 
 def read_keys(records: Records) -> set[str]:

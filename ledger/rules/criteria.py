@@ -98,7 +98,7 @@ def clock(standing: Standing) -> Criterion:
         False,
         f"running, {progress} since {state.since}",
         details,
-        f"If every night is clean, it is met on {state.earliest}.",
+        f"wait; if every night is clean, it is met on {state.earliest}",
     )
 
 

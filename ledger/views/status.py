@@ -158,7 +158,8 @@ def screen(verdict: Verdict, texts: Texts, warnings: list[str], nights: int | No
         )
     lines += _doubts(verdict)
     if state.targets:
-        rows = calendar(standing, nights or min(state.required + 1, 43))
+        age = (standing.today - min(target.first for target in records.active.values())).days + 1
+        rows = calendar(standing, nights or max(14, min(age, state.required + 1, 43)))
         lines += ["", *_strips(standing, rows)]
         lines += (
             [
@@ -170,11 +171,7 @@ def screen(verdict: Verdict, texts: Texts, warnings: list[str], nights: int | No
             else []
         )
     if blocking := standing.blocking:
-        listed = [
-            f"  {one_line(text, WIDTH + 40) if index == 0 else text}"
-            for finding in blocking[: most and most + 1]
-            for index, text in enumerate(findings.summary(finding, texts))
-        ]
+        listed = [f"  {text}" for finding in blocking[: most and most + 1] for text in findings.summary(finding, texts)]
         lines += [
             "",
             f"Blocking: {plural(len(blocking), 'finding')}",
@@ -217,3 +214,11 @@ def gate_report(verdict: Verdict, warnings: list[str]) -> list[str]:
             [f"        To change that: {criterion.remedy}"] if criterion.remedy else []
         )
     return [*lines, *_doubts(verdict), *verdict.notes, *(f"Warning: {text}" for text in warnings)]
+
+
+def after_sync(verdict: Verdict, warnings: list[str], *, saved: bool) -> list[str]:
+    standing = verdict.standing
+    step = "fuzz-ledger render, then commit" if saved and not verdict.doubts else next_command(verdict, unsaved=False)
+    lines = [headline(verdict), *(f"Unknown: {doubt.what}" for doubt in standing.doubts)]
+    lines += unreadable_lines(standing.records.history.unreadable)
+    return [*lines, *(f"Warning: {text}" for text in warnings), f"Next: {step}"]
