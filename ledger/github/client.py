@@ -20,7 +20,7 @@ from ledger.text import one_line
 T = TypeVar("T")
 Json = dict[str, Any]
 
-MOST_AT_ONCE, TRIES = 10, 5
+MOST_AT_ONCE, TRIES, FIRST_PAUSE = 10, 5, 0.2
 # GitHub itself gives up on a request after 10 s.
 TIMEOUT_SECONDS, LONGEST_WAIT = 15, 90
 
@@ -169,7 +169,7 @@ class Client:
                     or (method == "POST" and error.args[1:] != ("not carried out",))
                 ):
                     break
-                time.sleep(0.2 * 2**attempt)
+                time.sleep(FIRST_PAUSE * 2**attempt)
             else:
                 self._failures_in_a_row = 0
                 return result

@@ -70,7 +70,7 @@ def insert(
 
 def follow(connection: Connection, workspace: Workspace) -> dict[str, str]:
     """Returns every file's stamp by its path in the table. A file that cannot be read raises, and nothing changes."""
-    known = dict(connection.execute(select(Document.path, Document.stamp)).tuples().all())
+    known = {row[0]: row[1] for row in connection.execute(select(Document.path, Document.stamp)).all()}
     stamps, rows = {}, list[tuple[object, ...]]()
     for source in documents.sources(workspace):
         path = f"{source.place}/{source.name}"

@@ -41,7 +41,9 @@ def sources(workspace: Workspace) -> Iterator[Source]:
         ("private", workspace.private),
     ):
         for name, entry in files.walk(os.fspath(folder)):
-            if _kind(name):
+            # In the private folder, a Markdown file is ours only as the other half of a finding's file.
+            stray = place == "private" and _kind(name) == "finding" and not (workspace.findings / name).exists()
+            if _kind(name) and not stray:
                 try:
                     facts = entry.stat()
                 except FileNotFoundError:

@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: a GitHub on loopback, histories to serve, and a user's repository."""

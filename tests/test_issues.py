@@ -1,0 +1,115 @@
+"""One GitHub issue per blocking finding."""
+
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+from support.history import History
+from support.repo import TEST
+from support.world import commit_id
+
+
+def filed(project, **details):
+    history = History(9, last=4)
+    history.crash(8, **details)
+    repo = project(history)
+    repo.run("sync")
+    return history, repo, history.world.issues
+
+
+def writes(repo):
+    return [line for line in repo.hub.requests if not line.startswith("GET")]
+
+
+def test_life_of_an_issue(project):
+    history, repo, issues = filed(project)
+    assert "would be filed" in repo.run("issues", "--dry-run").out
+    assert not writes(repo)
+    repo.run("issues")
+    repo.run("issues")
+    repo.clone().run("issues")
+    (issue,) = issues
+    assert len(writes(repo)) == 1
+    assert [label["name"] for label in issue["labels"]] == ["crash", "csv"]
+    for words in (
+        "attempt to add with overflow",
+        "YSwADQo=",
+        "cargo fuzz run csv findings/inputs/",
+        f"runs/{history.nights[8].id}",
+    ):
+        assert words in issue["body"]
+    issue["body"] += "\n\nA person's note."
+    repo.run("close", "csv", "--fix", commit_id(7), *TEST)
+    repo.run("sync")
+    repo.run("issues")
+    assert (issue["state"], issue["state_reason"]) == ("closed", "completed")
+    history.add(3)
+    history.crash(3)
+    repo.run("sync")
+    repo.run("issues")
+    assert (len(issues), issue["state"]) == (1, "open")
+    assert "Seen 2 times" in issue["body"] and issue["body"].endswith("A person's note.")
+    assert not [line for line in writes(repo) if "comments" in line]
+
+
+@pytest.mark.parametrize("fault", ["lost", "drop", 502, "secondary"])
+def test_no_duplicate_after_a_lost_reply(project, fault):
+    _, repo, issues = filed(project)
+    repo.hub.fail("POST", fault)
+    repo.run("issues")
+    assert len(issues) == 1
+
+
+def test_strangers_imitation_changes_nothing(project):
+    _, repo, issues = filed(project)
+    body = f"<!-- fuzz-ledger:finding {repo.status().ids[0]} open -->"
+    fake = {"title": "x", "state": "open", "body": body, "labels": [{"name": "crash"}], "author_association": "MEMBER"}
+    issues += [
+        fake | {"number": 1, "user": {"login": "stranger"}},
+        fake | {"number": 2, "user": {"login": "maintainer"}, "pull_request": {}},
+    ]
+    repo.run("issues")
+    assert [issue["body"] == body for issue in issues] == [True, True, False]
+
+
+def test_crash_text_is_neither_markup_nor_a_mention(project):
+    _, repo, issues = filed(
+        project, message="``` @everyone <img src=x> fixes #1 <!-- fuzz-ledger:end --> [a](https://e.example)"
+    )
+    repo.run("issues")
+    repo.run("issues")
+    prose = re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(issues[0]["body"]))
+    assert not re.search(r"@everyone|<img|#1\b|e\.example", prose)
+    assert not re.search(r"@|<img|#1", issues[0]["title"])
+    assert len(writes(repo)) == 1
+
+
+def test_restricted_finding_is_filed_without_its_details(project):
+    _, repo, issues = filed(project, kind="memory", function="copy_cell")
+    repo.run("issues")
+    assert not re.search("copy_cell|heap-buffer|YSwADQo|inputs/", str(issues[0]))
+
+
+def test_labels_come_from_settings_and_an_issue_elsewhere_is_respected(project):
+    repo = project(History(1))
+    repo.set('[issues]\nlabels = ["fuzz", "sev:{severity}", "{kind}"]')
+    repo.run("record", "--target", "csv", "--kind", "panic", "--title", "a", "--severity", "high")
+    repo.run("record", "--target", "csv", "--kind", "panic", "--title", "b", "--issue", "https://tracker.example/1")
+    repo.run("issues")
+    assert [[label["name"] for label in issue["labels"]] for issue in repo.hub.world.issues] == [
+        ["fuzz", "sev:high", "panic"]
+    ]
+
+
+def test_status_offers_the_pull_request_that_closed_the_issue(project):
+    _, repo, issues = filed(project)
+    repo.run("issues")
+    issues[0]["state"] = "closed"
+    pull = {"state": "closed", "title": "A fix", "body": f"Fixes #{issues[0]['number']}."}
+    issues += [
+        pull | {"number": 8, "pull_request": {"merged_at": "2026-01-01"}},
+        pull | {"number": 9, "pull_request": {"merged_at": None}},
+    ]
+    assert "--fix '#8'" in repo.synced()["next"]
+    repo.run("issues")
+    assert issues[0]["state"] == "closed"

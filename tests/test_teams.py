@@ -1,0 +1,114 @@
+"""Each team's page of the manual, command by command, with real engines."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from support.docs import blocks, follow
+from support.history import History, day
+from support.records import campaign_folder, round_lines
+from support.repo import Repo
+from support.world import commit_id
+
+HARNESS = """import sys
+import atheris
+
+@atheris.instrument_func
+def value_of(header):
+    if header.startswith(b"H"):
+        return header.split(b":")[1]
+
+atheris.Setup(sys.argv, value_of)
+atheris.Fuzz()
+"""
+FRAME = """#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+static void read_name(const uint8_t *data, size_t size) {
+  char *name = malloc(4);
+  memcpy(name, data, size);
+  free(name);
+}
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (size && data[0] == 'n') read_name(data, size);
+  return 0;
+}
+"""
+MAKEFILE = "build/frame: frame.c\n\tmkdir -p build && clang -g -O0 -fsanitize=fuzzer,address $< -o $@\n"
+
+
+def test_nightly_team(project):
+    history = History(34, targets=("csv", "stylesheet"), merged={7: commit_id(29)})
+    history.crash(30, "stylesheet", "timeout")
+    repo = project(history, init=False)
+    follow(repo, "docs/walk-through.md")
+    assert repo.status().clock == ("met", 29)
+    assert f"proved on {day(29)}" in repo.page.read_text()
+
+
+def test_release_team_with_atheris(tmp_path):
+    if not os.environ.get("FUZZ_LEDGER_ALL_TOOLS"):
+        pytest.importorskip("atheris")
+    repo = Repo.create(tmp_path / "repo", files={"fuzz_header.py": HARNESS, ".gitignore": "fuzz/artifacts/\n"})
+    repo.set(blocks("docs/release.md", "toml")[0].replace("hours = 24", "hours = 0.001"))
+    campaign_folder(repo, "campaign-2026-11-02", repo.commit(), ["fuzz_header"])
+
+    def fix():
+        repo.write("fuzz_header.py", HARNESS.replace('split(b":")[1]', 'partition(b":")[2]'))
+        repo.write("seeds/no-colon", (repo.root / repo.json("show", "fuzz_header")["input"]).read_bytes())
+
+    outputs = follow(repo, "docs/release.md", {"git add": fix})
+    assert "IndexError in value_of" in outputs[2]
+    assert (repo.status().states, repo.status()["met"]) == (["fixed"], True)
+
+
+def test_port_team(laptop):
+    laptop.set(blocks("docs/differential.md", "toml")[0])
+    seeds, differing = range(1000, 1100), [("dot", 1042), ("dot", 1077), ("neato", 1090)]
+    laptop.write("../round1.jsonl", round_lines(seeds, ("dot", "neato"), svg_diff=differing))
+    laptop.write("../round2.jsonl", round_lines(seeds, ("dot", "neato")))
+    laptop.write(
+        "../manifest.json",
+        json.dumps([{"slug": "spline-rounding", "title": "Splines", "engine": "dot", "seeds": [1042]}]),
+    )
+    outputs = follow(laptop, "docs/differential.md")
+    assert "1077" in outputs[3] and "1042" not in outputs[3]
+    assert laptop.status().states == ["fixed", "fixed"]
+
+
+def test_laptop_team_with_libfuzzer(tmp_path, tool):
+    tool("clang")
+    repo = Repo.create(tmp_path / "repo", files={"frame.c": FRAME, "Makefile": MAKEFILE, ".gitignore": "build/\n"})
+    repo.set(blocks("docs/laptop.md", "toml")[0])
+    repo.write("../crashes/frame/crash-1", "nested and long")
+    repo.write("../crashes/frame/crash-2", "fine")
+    fuzz = (
+        "make -s && build/frame -seed=1 -max_total_time=60 -exact_artifact_path=../crashes/frame-1a2b3c 2> ../run.log"
+    )
+    assert subprocess.run(fuzz, shell=True, cwd=repo.root, check=False).returncode == 1
+    follow(
+        repo,
+        "docs/laptop.md",
+        {"git commit": lambda: repo.write("frame.c", FRAME.replace("malloc(4)", "malloc(size)"))},
+    )
+    assert (repo.status().kinds, repo.status().states) == (["memory"], ["fixed"])
+    repo.run("disclose", "frame")
+    repo.run("render")
+    assert "heap-buffer-overflow in read_name" in repo.page.read_text()
+    assert "with test `tests/seeds.rs`; proved" in repo.page.read_text()
+
+
+def test_adopting_team(laptop):
+    laptop.page.write_text(blocks("docs/adopting.md", "markdown")[0])
+    follow(laptop, "docs/adopting.md")
+    found = {each["targets"][0]: (each["state"], each["kind"], each["found"]) for each in laptop.status()["findings"]}
+    assert found == {
+        "csv": ("open", "panic", "2026-11-20"),
+        "stylesheet": ("verifying", "timeout", "2026-11-03"),
+        "markup": ("upstream", "oom", "2026-10-30"),
+        "json": ("wontfix", "stack-overflow", "2026-11-02"),
+    }
+    page = laptop.page.read_text()
+    assert [page.count(words) for words in ("lone quote", "import cycle", "regex crate", "deep nesting")] == [1] * 4
+    assert "hand-written" not in page
