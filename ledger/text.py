@@ -42,3 +42,7 @@ def duration(seconds: float) -> str:
     hours, rest = divmod(int(seconds), 3600)
     parts = zip((hours, *divmod(rest, 60)), ("h", "min", "s"), strict=True)
     return " ".join(f"{number} {unit}" for number, unit in parts if number) or "0 s"
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())

@@ -79,7 +79,7 @@ def test_uploaded_log_that_could_be_anyones_is_nobodys_proof(project):
 
 def test_coverage_and_unit_tests_raise_no_finding(project):
     before = Step("Unit tests", "thread 'a' panicked at src/a.rs:1:1:\nexpected\n", "cargo test")
-    after = Step("Coverage report", crashed().replace("NEW ", "x"), "./cov -runs=0 corpus", "failure")
+    after = Step("Coverage report", crashed(), "./cov -runs=0 corpus", "failure")
     status = nights_of(project, [Job("fuzz csv", [before, *job("csv").steps, after])])
     assert (status.nights, status.kinds) == ({"csv": 1}, [])
 

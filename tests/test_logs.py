@@ -95,7 +95,17 @@ def test_grouping_does_not_key_on_the_programs_names():
     [
         ("bad tag 'a' at 3", "bad tag 'it\\'s \"x\"' at 0x1f", True),
         ("unknown key: abc", "unknown key: d e f", True),
-        ("called `Result::unwrap()` on an `Err` value: A(1)", "called `Result::unwrap()` on an `Err` value: B", True),
+        (
+            "called `Result::unwrap()` on an `Err` value: Bad(1)",
+            "called `Result::unwrap()` on an `Err` value: Bad(2)",
+            True,
+        ),
+        (
+            "called `Result::unwrap()` on an `Err` value: Bad(1)",
+            "called `Result::unwrap()` on an `Err` value: Utf8Error",
+            False,
+        ),
+        ("parse failed: bad header", "parse failed: bad trailer", False),
         ("got [1 2 3], want []", "got [], want [7]", True),
         ("attempt to add with overflow", "attempt to subtract with overflow", False),
         ("assertion failed: a < b", "assertion failed: b < c", False),

@@ -82,7 +82,7 @@ def words(text: str | None, option: str) -> str:
     from ledger.text import printable
 
     if not text or not text.strip():
-        raise LedgerError(f"{option} needs some words.")
+        raise LedgerError(f"{option} is empty. Give it a value.")
     return printable(text.strip())
 
 

@@ -62,7 +62,7 @@ def record(
             seeds=[words(each, "--seed") for each in seed or ()],
         )
         report.title, report.severity, report.issue = (
-            words(text, "Each option") if text else None for text in (title, severity, issue)
+            words(text, "") if text and text.strip() else None for text in (title, severity, issue)
         )
         did = save(ledger, report, log, input_file)
         if json and did.standing:

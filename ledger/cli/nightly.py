@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.app import Id, Json, app, day, example, finish, opened, targets, texts_for
+from ledger.cli.app import Id, Json, app, day, example, finish, opened, targets, texts_for, words
 from ledger.cli.terminal import complain, in_actions, progress, say, say_json
 from ledger.errors import LedgerError
 from ledger.text import plural
@@ -161,6 +161,7 @@ def gate(
     from ledger.local.verdict import Gate
     from ledger.views import status as view
 
+    commit = None if commit is None else words(commit, "--commit")
     with opened() as ledger:
         with progress() as bar:
             verdict = Gate(

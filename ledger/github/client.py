@@ -105,8 +105,12 @@ class Client:
         status, headers = response.status_code, response.headers
         if status < 300:
             return
-        if status >= 500 or status == 408 or (_origin(response.url) != _origin(self.api) and status not in (404, 410)):
+        from_storage = _origin(response.url) != _origin(self.api)
+        if status >= 500 or status == 408 or (from_storage and status not in (404, 410)):
             raise _Again(f"it answered {status}")
+        if from_storage:
+            # Only the API can say that something has expired for good.
+            raise Refused(404, "GitHub's storage does not have the file yet.")
         try:
             said = one_line(str(response.json()["message"])).replace(self._token, "***")
         except (ValueError, KeyError, TypeError):
@@ -125,9 +129,8 @@ class Client:
             raise _Again("it asked for a pause", "not carried out")
         if status == 401:
             raise self.halt(f"GitHub refused the token ({said}). Set GH_TOKEN to a valid one, or run: gh auth login")
-        needs = (
-            one_line(headers.get("x-accepted-github-permissions", "")) or "actions, contents and pull requests (read)"
-        )
+        usual = "issues: write" if path.startswith("/issues") else "actions, contents and pull-requests"
+        needs = one_line(headers.get("x-accepted-github-permissions", "")) or usual
         advice = f" The token may lack a permission: {needs}." if status == 403 else ""
         raise Refused(status, f"GitHub answered {status} ({said}) to {path.partition('?')[0] or self.repo}.{advice}")
 

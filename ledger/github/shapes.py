@@ -5,6 +5,7 @@ from typing import TypeVar
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from ledger.errors import CannotTell
+from ledger.model.evidence import Commit
 
 
 class Shape(BaseModel):
@@ -27,7 +28,7 @@ class Run(Reference):
     event: str
     status: str | None = None
     head_branch: str | None = None
-    head_sha: str
+    head_sha: Commit
     head_repository: Reference | None = None
     path: str = ""
     html_url: str

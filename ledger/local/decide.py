@@ -43,7 +43,7 @@ def test_reference(workspace: Workspace, text: str) -> str:
     typed, separator, name = text.partition("::")
     path = next((each.resolve() for each in (Path(typed), workspace.root / typed) if typed and each.exists()), None)
     root = workspace.root.resolve()
-    if not path or not path.is_relative_to(root) or path == root:
+    if not path or not path.is_relative_to(root) or path.relative_to(root).parts[:1] in ((), (".git",)):
         raise LedgerError(
             f"The test {typed!r} does not exist in this repository. Add the regression test or seed first."
         )
@@ -106,11 +106,7 @@ def mark_duplicate(ledger: Ledger, ids: Sequence[str], of: str) -> Did:
     original = standing.original(named)
     if any(finding is original or finding is named for finding in findings):
         raise LedgerError(f"{original.id} would be a duplicate of itself. Name another finding as the original.")
-    changes = Changes(ledger.workspace)
-    changes.finding(original.id, ledger.whole_file(original), restricted=original.restricted)
-    written = [] if original.file else changes.write()
     did = _decide(ledger, findings, Decision(action="duplicate", date=ledger.workspace.today, original=original.id))
-    did.files += written
     did.findings.append(original.id)
     return did
 
@@ -169,8 +165,11 @@ def disclose(ledger: Ledger, name: str) -> Did:
     standing = ledger.standing()
     finding = standing.find(name)
     changes, did = Changes(ledger.workspace), Did(findings=[finding.id])
-    if finding.restricted:
-        changes.finding(finding.id, finding.as_file().model_copy(update={"disclosed": True}), restricted=False)
+    # Someone else may have disclosed it, without the words that only this machine has.
+    whole = ledger.whole_file(finding).model_copy(update={"disclosed": True} if finding.restricted else {})
+    notes = ledger.notes(private=True).get(finding.id, "").replace(ledger.notes().get(finding.id, ""), "")
+    if whole != finding.as_file() or notes.strip():
+        changes.finding(finding.id, whole, restricted=False, notes=notes)
     did.files += publish(ledger, commit(ledger, changes, did))
     did.standing = ledger.standing()
     if any(sighting.run and sighting.key not in ledger.stored("crashes") for sighting in finding.own):
@@ -206,7 +205,13 @@ def retire(ledger: Ledger, target: str, reason: str, *, undo: bool) -> Did:
     old = records.ruled("retire").get(target)
     if undo or not old or old.reason != reason:
         changes.ruling(
-            Ruling(action="restore" if undo else "retire", subject=target, date=ledger.workspace.today, reason=reason)
+            Ruling(
+                action="restore" if undo else "retire",
+                subject=target,
+                date=ledger.workspace.today,
+                reason=reason,
+                since=old.date if old and undo else None,
+            )
         )
     did = Did(
         [f"{target} counts again from its next clean night." if undo else f"{target} is retired and no longer counts."]

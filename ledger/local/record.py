@@ -81,7 +81,7 @@ class Recorder:
         standing, crash = self.standing, report.seen
         name = report.finding or standing.index.find(crash)
         if not name and not report.from_log and (holder := self.holder(report.crash.data, report.target)):
-            name = holder.id
+            name = holder.id if report.kind in (None, holder.kind) else None
         name = name or new_id(report.target, crash.signature, {*standing.findings, *self.files})
         standing.index.add(name, crash.signature, crash.under)
         known = standing.findings.get(name)
@@ -89,6 +89,8 @@ class Recorder:
             kind=report.kind or crash.kind, targets=(report.target,), found=report.date, signature=crash.signature
         )
         file = self.files[name][0] if name in self.files else self.ledger.whole_file(known) if known else fresh
+        if report.kind in RESTRICTED_KINDS and file.kind not in RESTRICTED_KINDS:
+            file = file.model_copy(update={"kind": report.kind})
         sensitive = bool(known and known.restricted) or bool({file.kind, crash.kind} & RESTRICTED_KINDS)
         restricted = sensitive and not file.disclosed and not standing.records.private
         if restricted and report.seeds:

@@ -20,6 +20,8 @@ from ledger.rules import history
 from ledger.rules.history import Unreadable
 from ledger.rules.schedule import cadence
 from ledger.store import files
+from ledger.store.changes import Changes
+from ledger.store.ledger import Ledger
 from ledger.store.parsing import parse_toml
 from ledger.store.workspace import SETTINGS, Workspace
 from ledger.sync import plan, workflows
@@ -80,14 +82,13 @@ def _all_workflows(workspace: Workspace, client: Client | None) -> dict[str, Wor
     return found
 
 
-def _text(repo: str | None, chosen: list[Workflow], workspace: Workspace, *, private: bool) -> str:
+def _text(repo: str | None, chosen: list[Workflow], workspace: Workspace) -> str:
     paces = {each.file: cadence(each.crons, workspace.now) for each in chosen if each.crons}
     values: dict[str, object] = {
         "format": 1,
         "repo": repo,
         "workflows": [each.file for each in chosen] or None,
         "docs": docs_page(workspace),
-        "private": private or None,
     }
     if len(set(paces.values())) == 1 and (pace := next(iter(paces.values()))) != (1, 3):
         values |= {"every": pace[0], "max_gap": pace[1]}
@@ -187,17 +188,18 @@ def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> Did:
         )
     detect = not asked and repo and not (exists and workspace.settings.workflows)
     chosen = [each for each in found.values() if each.fuzzes] if detect else [found[name] for name in asked]
-    content = (
-        _extended(workspace, repo, chosen)
-        if exists
-        else _text(repo, chosen, workspace, private=bool(repository and repository.private)).encode()
-    )
+    content = _extended(workspace, repo, chosen) if exists else _text(repo, chosen, workspace).encode()
     settings = parse_toml(files.decode(content, SETTINGS), Settings, SETTINGS)
     extras = {workspace.findings / ".gitignore": GITIGNORE, workspace.findings / ".gitattributes": GITATTRIBUTES}
     did.files = files.write_all(
         {**{path: text for path, text in extras.items() if not path.exists()}, workspace.root / SETTINGS: content},
         workspace.scratch,
     )
+    if repository:
+        with Ledger(Workspace(workspace.root)) as ledger:
+            changes = Changes(ledger.workspace)
+            changes.evidence(*ledger.standing().records.visibility_news(private=repository.private))
+            did.files += changes.write()
     did.messages.append(f"Repository: {settings.repo or 'none on GitHub (for one, give --repo OWNER/NAME)'}")
     for name in settings.workflows:
         every = history.cadence(settings, "", {name})[0]

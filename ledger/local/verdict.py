@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ledger.errors import CannotTell, LedgerError
-from ledger.rules import criteria
+from ledger.rules import coverage, criteria
 from ledger.rules.coverage import Doubt
 from ledger.rules.criteria import Criterion
 from ledger.rules.standing import Standing
@@ -106,7 +106,8 @@ class Gate:
 
     def fetch(self) -> list[Doubt]:
         if not self.progress:
-            return []
+            late = [each for each in coverage.running(self.standing.records) if each.night < self.standing.today]
+            return [Doubt(f"run {each.run} had not finished at the last sync", "fuzz-ledger sync") for each in late]
         self.client, standing, problems = fetch_news(self.ledger, self.progress, health=self.health)
         self.standing = standing or self.standing
         return list(map(Doubt, problems))

@@ -21,6 +21,7 @@ class Crash:
     input_name: str = ""
     data: bytes | None = None
     engine: str = ""  # Where it says more than the pass does, as Atheris does about libFuzzer.
+    access: str = ""  # READ or WRITE.
     token: str = ""  # The engine's own idea of identity, for reports that have nothing better.
 
     @property

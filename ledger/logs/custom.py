@@ -2,9 +2,9 @@
 
 import re
 
-from ledger.logs.commands import hides_status
 from ledger.logs.crash import Crash
 from ledger.logs.outcome import Reading, unexplained
+from ledger.logs.shell import hides_status
 from ledger.logs.steps import Step
 from ledger.model.settings import Fuzzer
 
@@ -12,7 +12,10 @@ _BAD = r"(?:finding|crash|crashe|crasher|failure|mismatch|mismatche|divergence|d
 
 
 def suggest_patterns(step: Step) -> tuple[str, ...]:
-    """`clean` and `crash` patterns from a closing tally, for a step whose exit status cannot serve."""
+    """`clean` and `crash` patterns from a closing tally, for a step whose exit status cannot serve.
+
+    With no tally, one empty pattern says that a person has to write it.
+    """
     if hides_status(step.section.script, step.section.shell):
         for text in reversed(step.section.tail):
             if found := re.search(rf"(?i)\b({_BAD})(\s*[:=]\s*)\d+\b", text):
@@ -21,6 +24,7 @@ def suggest_patterns(step: Step) -> tuple[str, ...]:
             if found := re.search(rf"(?i)\b(?:\d+|no) ((?:new |unique )?(?:{_BAD}))\b", text):
                 noun = re.sub(r"(?<=h)es$|s$", "", found[1])
                 return rf"\b(0|[Nn]o) {noun}", rf"\b[1-9]\d* {noun}"
+        return ("",)
     return ()
 
 
@@ -49,5 +53,5 @@ def read_custom(step: Step, rule: Fuzzer, *, has_log: bool) -> Reading:
         return Reading("unproven", "the `clean` pattern did not match")
     if stopped_by_limit or hides_status(step.section.script, step.section.shell):
         reason = "the script hides the fuzzer's exit status; settings need a `clean` pattern"
-        return Reading("unproven", reason, patterns=suggest_patterns(step))
+        return Reading("unproven", reason, patterns=suggest_patterns(step) or ("",))
     return Reading("clean", engine="exit status", seconds=step.seconds)

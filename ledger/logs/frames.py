@@ -19,14 +19,15 @@ class Frame:
 
     @property
     def in_dependency(self) -> bool:
-        return bool(_DEPENDENCY.search(self.path))
+        """Or in a function with no name, which says as little about whose bug it is."""
+        return bool(_DEPENDENCY.search(self.path) or _SHARED.match(self.function))
 
     @property
     def in_harness(self) -> bool:
         return bool(_HARNESS.search(self.function))
 
 
-_NATIVE = re.compile(r"\s*#(\d+) +0x[0-9a-f]+ +(?:in )?(.*)")
+_NATIVE = re.compile(r"(?:\S+ +\|)?\s*#(\d+) +0x[0-9a-f]+ +(?:in )?(.*)")
 _LOCATION = re.compile(r"(.*?)(?::(\d+))?(?::(\d+))?")
 _RUNTIME_FUNCTION = re.compile(
     r"__(?![a-z]+__$)|_start$|main$|fuzzer::|libfuzzer_sys::|rust_(begin|fuzzer|panic)|_Unwind|_ZN6fuzzer"
@@ -55,6 +56,7 @@ _BAIL_OUT = re.compile(
 _DEPENDENCY = re.compile(
     r"/\.cargo/(registry|git)/|/(site|dist)-packages/|/pkg/mod/|@v\d+\.\d|/node_modules/|\.so[.\d]*$"
 )
+_SHARED = re.compile(r"<anonymous>|(com\.google|com\.fasterxml|org\.apache\.commons|io\.netty|kotlinx|scala)\.")
 _HARNESS = re.compile(r"(?i)TestOneInput|test_one_input|__libfuzzer_sys_run|\.Fuzz\w*(\.func\d+)?$|(^|\.)fuzz$")
 
 

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ledger.logs.commands import stem
 from ledger.logs.custom import matched_crashes, read_custom, suggest_patterns
 from ledger.logs.names import from_variables, job_name, matrix_value, pass_names
 from ledger.logs.outcome import Reading, combine, read_pass, unexplained
-from ledger.logs.steps import Step, is_chore
+from ledger.logs.purpose import fuzzing_steps, is_upkeep
+from ledger.logs.steps import Step
 from ledger.model.settings import Fuzzer, matches
 
 NO_ENGINE = "the log shows no known engine"
@@ -19,38 +21,8 @@ _LOG_STATES = {
 }
 
 
-def has_engine(step: Step) -> bool:
-    return any(each.engine and each.mode != "upkeep" for each in step.section.passes)
-
-
-def fuzzing_steps(job: str, steps: list[Step]) -> list[Step]:
-    """Output is the best witness, then the command. Names are a last resort: most steps that say "fuzz" do not."""
-    steps = [step for step in steps if not step.is_upkeep]
-    shown = [step for step in steps if has_engine(step)]
-    sure = [step for step in steps if has_engine(step) or step.starts_engine]
-    if is_chore(job, job=True):
-        return sure
-    named = [step for step in steps if step.sounds_like_fuzzing and step not in sure]
-    if sure:
-        # Beside known engines, a step of this kind is one more target only if it failed or ran for long.
-        named = [step for step in named if "fuzz" in step.name.lower() and (step.failed or step.seconds >= 60)]
-        named = [step for step in named if step.name not in {other.name for other in sure}]
-    elif not named and "fuzz" in job.lower():
-        named = sorted((step for step in steps if not is_chore(step.name) and step.section.script), key=_length)[-1:]
-        named = [step for step in named if step.seconds >= 60]
-    chosen = sure + named
-    if any(each.fuzzed for step in shown for each in step.section.passes):
-        # A replay step beside real fuzzing is a regression test, which matters only if it crashes.
-        chosen = [step for step in chosen if step not in shown or not _only_replays(step)]
-    return [step for step in steps if step in chosen]
-
-
 def _length(step: Step) -> float:
     return step.seconds
-
-
-def _only_replays(step: Step) -> bool:
-    return all(read_pass(step, each).replay for each in step.section.passes if each.mode != "upkeep")
 
 
 def _fallback_name(job: str, step: Step, several: bool) -> str:
@@ -71,52 +43,56 @@ def _without_engine(step: Step, log: str) -> Reading:
     return Reading("unproven", NO_ENGINE, patterns=suggest_patterns(step))
 
 
-def loose_crashes(step: Step, *, fuzzing: bool) -> Reading | None:
-    """A report with no engine around it.
-
-    A bare panic counts only in a fuzzing step, since tests and builds panic too.
-    """
+def loose_crashes(step: Step) -> Reading | None:
+    """Reports in a fuzzing step with no engine around them. Build scripts panic too, which is not one."""
     passes = [each for each in step.section.passes if not each.engine]
     crashes = [crash for each in passes for crash in each.crashes]
-    if fuzzing and not step.build_failed and not has_engine(step):
+    if not step.has_engine and not step.build_failed:
         crashes += [each.suspect for each in passes if each.suspect]
     return Reading("crash", crashes=crashes) if crashes else None
 
 
-def read_engines(step: Step, fallback: str) -> list[Reading]:
-    readings, passes = [], step.section.passes
-    pairs = [
-        (each, name)
-        for each, name in zip(passes, pass_names(step.section), strict=True)
-        if each.engine and each.mode != "upkeep"
-    ]
-    files = {each.file for each, _ in pairs if not re.search(r"fuzz-\d+\.log$", each.file)}
-    ambiguous = len(pairs) > 1 and (
-        any(name for _, name in pairs) or len({command.target for command in step.commands}) > 1
-    )
-    for each, name in pairs:
-        reading = read_pass(step, each)
-        name = name or (stem(each.file.rpartition(".")[0].removeprefix("fuzz-")) if len(files) > 1 else None)
-        reading.target = name or (each.hint if ambiguous else None) or fallback
-        if ambiguous and not (name or each.hint):
+def _pass_readings(step: Step, fallback: str) -> list[Reading]:
+    names = dict(zip(map(id, step.section.passes), pass_names(step), strict=True))
+    passes, readings = step.engine_passes, []
+    if len({each.file for each in passes if not re.search(r"fuzz-\d+\.log$", each.file)}) > 1:
+        names = {
+            id(each): names[id(each)] or stem(each.file.rpartition(".")[0].removeprefix("fuzz-")) for each in passes
+        }
+    several = len({command.target for command in step.commands}) > 1
+    ambiguous = several or (len(passes) > 1 and any(names[id(each)] for each in passes))
+    for each in passes:
+        reading, name = read_pass(step, each), names[id(each)] or (each.hint if ambiguous else None)
+        reading.target = name or fallback
+        if not name and ambiguous:
             reading.named = "job"
-            if reading.outcome == "clean":
-                reading.outcome, reading.reason = "unproven", "the log does not say which target each pass fuzzed"
+        if reading.outcome == "clean" and not name and (ambiguous or step.build_failed):
+            reading.outcome, reading.reason = "unproven", "the log does not say which target each pass fuzzed"
         readings.append(reading)
+    # When engines run side by side, their lines mix, and a closing line could be any one's.
+    if re.search(r"(?m)(?<![&>])&(?![&>\d])|xargs .*-P|\bparallel ", step.section.script) and any(
+        each.crashes for each in readings
+    ):
+        for reading in (each for each in readings if each.outcome == "clean"):
+            reading.outcome, reading.reason = "unproven", "its output is mixed with a crash of another engine"
+    return readings
+
+
+def read_engines(step: Step, fallback: str) -> list[Reading]:
+    readings = _pass_readings(step, fallback)
     for name in dict.fromkeys(step.section.roster):
         if all(reading.target != name for reading in readings):
             readings.append(Reading("not-fuzzed", "the target did not build or never had its turn", target=name))
-    explained = step.trouble or any(reading.outcome != "clean" and not reading.replay for reading in readings)
-    if step.failed and not explained and readings and any(each.fuzzed for each in passes):
-        failure = unexplained(step)
-        failure.target, failure.named = readings[-1].target, readings[-1].named
-        readings.append(failure)
+    explained = any(reading.outcome != "clean" and not reading.replay for reading in readings)
+    if step.failed and not explained and not step.trouble and any(each.fuzzed for each in step.engine_passes):
+        last = readings[-1]
+        readings.append(replace(unexplained(step), target=last.target, named=last.named, scope=last.scope))
     return readings
 
 
 def _read_step(step: Step, rule: Fuzzer | None, fallback: str, log: str) -> list[Reading]:
-    loose = loose_crashes(step, fuzzing=True)
-    if has_engine(step) or step.section.roster:
+    loose = loose_crashes(step)
+    if step.has_engine or step.section.roster:
         readings = read_engines(step, fallback)
         extra = [*(loose.crashes if loose else []), *(matched_crashes(step, rule) if rule else [])]
         readings += [Reading("crash", crashes=extra, target=readings[0].target)] if extra else []
@@ -127,10 +103,10 @@ def _read_step(step: Step, rule: Fuzzer | None, fallback: str, log: str) -> list
         names = {command.target for command in step.commands if command.certain}
         name = names.pop() if len(names) == 1 else None
         reading.target, reading.named = name or fallback, "log" if name else "job"
-        if reading.crashes and not name and log == "read":
+        if reading.crashes and not any(command.certain for command in step.commands) and log == "read":
             reading.patterns = suggest_patterns(step)
         readings = [reading]
-    if rule and rule.target and (not has_engine(step) or len({reading.target for reading in readings}) == 1):
+    if rule and rule.target and (not step.has_engine or len({reading.target for reading in readings}) == 1):
         for reading in readings:
             reading.target, reading.named = rule.target, "log"
     return readings
@@ -171,10 +147,16 @@ def read_job(
     for step in steps:
         if step in chosen:
             new = _read_step(step, ruled.get(id(step)), _fallback_name(job, step, several), log)
-        elif readings and not step.is_upkeep and (loose := loose_crashes(step, fuzzing=False)):
-            # A later step that replays what the engine saved.
-            owner = next((reading for reading in readings if reading.crashes), readings[-1])
-            loose.target, loose.named, new = owner.target, owner.named, [loose]
+        elif (
+            (crashes := [crash for each in step.section.passes if each.mode != "upkeep" for crash in each.crashes])
+            and not is_upkeep(job, step)
+            and (readings or step.has_engine)
+        ):
+            # A step that prints the log again, or replays what the engine saved.
+            owner = next((reading for reading in readings if reading.crashes), readings[-1] if readings else None)
+            hint = next((each.name or each.hint for each in step.engine_passes if each.crashes), None)
+            owner = owner or Reading("crash", target=hint or job_name(job), named="aside")
+            new = [Reading("crash", crashes=crashes, target=owner.target, named=owner.named, scope=owner.scope)]
         else:
             continue
         for reading in new:
@@ -192,9 +174,11 @@ def read_job(
 
 
 def _per_target(readings: list[Reading]) -> list[Reading]:
-    grouped: dict[str, list[Reading]] = defaultdict(list)
+    grouped: dict[tuple[str, str], list[Reading]] = defaultdict(list)
     for reading in readings:
-        grouped[reading.target].append(reading)
+        scopes = {each.scope for each in readings if each.target == reading.target and each.scope}
+        reading.scope = scopes.pop() if len(scopes) == 1 else reading.scope
+        grouped[reading.target, reading.scope].append(reading)
     combined = []
     for place, group in enumerate(grouped.values()):
         # A twin step that was skipped, or one that only handles the engine's files, takes nothing from what it showed.

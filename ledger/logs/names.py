@@ -2,8 +2,11 @@
 
 import re
 
-from ledger.logs.commands import Command, fuzz_commands, specific, stem
+from ledger.logs.commands import fuzz_commands, specific, stem
+from ledger.logs.shell import hides_status
+from ledger.logs.steps import Step
 from ledger.logs.transcript import Pass, Section
+from ledger.text import vocabulary
 
 _ANNOUNCED = re.compile(
     r"^=== RUN +(Fuzz\w+)$"
@@ -11,46 +14,10 @@ _ANNOUNCED = re.compile(
     r"|(?:running|run|starting|selected) (?:fuzz(?:er|ing)?(?: target| test)?|target|script|harness):?|target:)"
     r" +[\"'`]?([\w./+-]*\w)"
 )
-_PROSE = frozenset(
-    [
-        "for",
-        "with",
-        "in",
-        "on",
-        "the",
-        "is",
-        "was",
-        "will",
-        "has",
-        "started",
-        "starting",
-        "complete",
-        "completed",
-        "finished",
-        "done",
-        "failed",
-        "passed",
-        "succeeded",
-        "time",
-        "duration",
-        "budget",
-        "using",
-        "and",
-        "of",
-        "to",
-        "at",
-        "seed",
-        "seeds",
-        "results",
-        "summary",
-        "each",
-        "every",
-        "now",
-        "process",
-        "command",
-        "engine",
-        "logs",
-    ]
+_PROSE = vocabulary(
+    "for with in on the is was will has started starting complete completed finished done failed passed succeeded "
+    "time duration budget using and of to at seed seeds results summary each every now process command engine logs "
+    "elapsed minimizing case"
 )
 _VARIABLES = re.compile(r"(?i)(fuzz_?)?(target|name|func|test)(_name)?|fuzzer(_name)?|fuzz")
 # Matrix values that say how a target ran, not which.
@@ -76,19 +43,26 @@ def _announced(lines: list[str]) -> str | None:
     return None
 
 
-def _from_script(section: Section, commands: list[Command]) -> list[str | None]:
-    passes, names = section.passes, [command.target for command in commands]
-    count = sum(each.mode != "upkeep" for each in passes)
+def _from_script(step: Step) -> list[str | None]:
+    """The nth pass is the nth command's, if the numbers agree."""
+    section, commands = step.section, [each for each in step.commands if each.direct]
+    names, count = [command.target for command in commands], sum(each.mode != "upkeep" for each in section.passes)
+    if count < len(names):
+        said = set(re.findall(r"[\w.+-]+", " ".join(step.complaints)))
+        names = [name for name in names if name not in said]
     # Without a way round a failure, the script stops at it, and the passes are its first commands.
     stops_early = (
-        count < len(names) and bool(section.errors) and not re.search(r"\|\||set \+e|\bif\b|&$", section.script)
+        count < len(names)
+        and step.failed
+        and not hides_status(section.script, section.shell)
+        and "||" not in section.script
     )
     if len(set(names)) == 1:
         names *= count
     elif count != len(names) and not stops_early:
         names = []
     remaining = iter(names)
-    return [None if each.mode == "upkeep" else next(remaining, None) for each in passes]
+    return [None if each.mode == "upkeep" else next(remaining, None) for each in section.passes]
 
 
 def _from_corpus(each: Pass) -> str | None:
@@ -103,30 +77,24 @@ def from_variables(section: Section) -> str | None:
     return next((value for value in values if specific(value) and not _VARIANT.fullmatch(value)), None)
 
 
-def pass_names(section: Section) -> list[str | None]:
+def pass_names(step: Step) -> list[str | None]:
     """A name per pass, or None where only the step or job can supply one."""
-    if all(each.name or each.mode == "upkeep" for each in section.passes):
-        return [each.name for each in section.passes]
-    commands = fuzz_commands(section.script, section.env)
-    direct = [command for command in commands if command.certain or command.target]
-    scripted = _from_script(section, direct) if not re.search(r"\b(make|just|bazel\w*) ", section.script) else []
-    single = len(section.passes) == 1
+    passes = step.section.passes
+    if all(each.name or each.mode == "upkeep" for each in passes):
+        return [each.name for each in passes]
     return [
         each.name
-        or (scripted[index] if scripted else None)
+        or scripted
         or _announced(each.preamble)
-        or (from_variables(section) if single else _from_corpus(each))
-        for index, each in enumerate(section.passes)
+        or (from_variables(step.section) if len(passes) == 1 else _from_corpus(each))
+        for each, scripted in zip(passes, _from_script(step), strict=True)
     ]
 
 
 def matrix_value(title: str) -> str | None:
     """The one word in a job's or step's title that could be a target."""
-    last = (
-        title.rpartition(" / ")[2]
-        if title.count("(") == title.rpartition(" / ")[2].count("(") or "(" not in title
-        else title
-    )
+    # A called workflow's job comes after its caller's name and a slash.
+    last = re.split(r" / (?![^(]*\))", title)[-1]
     if values := re.search(r"\(([^()]*)\)\s*$", last):
         kept = [value.strip() for value in values[1].split(",") if not _VARIANT.fullmatch(value.strip())]
         if kept := [value for value in kept if specific(value.replace("/", "-"))]:

@@ -1,12 +1,14 @@
 """Rules 1 to 4: what one pass of an engine proves."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ledger.logs.crash import Crash
+from ledger.logs.frames import first_stack
+from ledger.logs.shell import budget
 from ledger.logs.steps import Step
 from ledger.logs.transcript import Pass
-from ledger.model.base import Outcome
+from ledger.model.base import Named, Outcome
 
 
 @dataclass(slots=True)
@@ -20,7 +22,8 @@ class Reading:
     coverage: int | None = None
     target: str = ""
     place: int = 0  # Among the job's targets. Unlike the name, settings do not change it.
-    named: Literal["log", "job", "none"] = "log"
+    named: Named = "log"
+    scope: str = ""
     step: str = ""
     replay: bool = False
     patterns: tuple[str, ...] | None = None
@@ -29,6 +32,9 @@ class Reading:
 def unexplained(step: Step) -> Reading:
     lines = [text for text in step.section.tail[-25:] if not text.startswith("##[endgroup]")]
     crash = Crash("unexplained", "fuzzing failed", "the log gives no recognised reason", lines=lines)
+    if first_stack(lines) or any(re.match(r"Base64: |(READ|WRITE) of size", text) for text in lines):
+        # Part of a report that a script filtered. It may be a memory error's, so it gets a restricted kind.
+        crash = Crash("crash", "crash", frames=first_stack(lines), lines=lines)
     return Reading("crash", "the fuzzing step failed", [crash])
 
 
@@ -49,6 +55,12 @@ def _hit_limit(step: Step, each: Pass) -> bool:
     return bool(step.limit and window and window[1] - window[0] >= step.limit * 0.95)
 
 
+def _overran(step: Step, each: Pass) -> bool:
+    """A limit that only guards against a hang is not the planned end of the fuzzing."""
+    window, planned = _window(step, each), budget(step.section.script, step.section.env)
+    return bool(window and planned and each.began and (each.ended_at or window[1]) - each.began > planned * 1.05 + 10)
+
+
 def _seconds_until_stopped(step: Step, each: Pass) -> float:
     """libFuzzer reports at every doubling, so more than twice the time of the last report is a stall, not fuzzing."""
     window = _window(step, each)
@@ -64,6 +76,8 @@ def _judge(step: Step, each: Pass) -> Reading:
         return Reading("not-fuzzed", "the engine did not start, or found no such target")
     if each.mode == "replay" or (each.end == "finished" and not each.fuzzed and not each.troubled):
         return Reading("not-fuzzed", "no new input was tried", replay=True)
+    if each.failed and not step.trouble:
+        return unexplained(step)
     is_last = each is step.section.passes[-1]
     stopped = each.end == "stopped"
     if each.end == "finished" and not each.troubled:
@@ -76,6 +90,8 @@ def _judge(step: Step, each: Pass) -> Reading:
             return Reading("clean", seconds=each.seconds)
         stopped = True
     if stopped or _hit_limit(step, each):
+        if _overran(step, each):
+            return Reading("unproven", "the engine outlived its own time budget and had to be stopped")
         if step.passed and each.fuzzed and not each.troubled:
             return Reading("clean", "stopped by the workflow's time limit", seconds=_seconds_until_stopped(step, each))
         return Reading("interrupted", "the engine was stopped before it was done")
@@ -89,7 +105,7 @@ def _judge(step: Step, each: Pass) -> Reading:
 def read_pass(step: Step, each: Pass) -> Reading:
     reading = _judge(step, each)
     reading.engine, reading.executions, reading.coverage = each.engine, each.executions, each.coverage
-    reading.seconds = reading.seconds or each.seconds
+    reading.seconds, reading.scope = reading.seconds or each.seconds, each.scope
     return reading
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ledger.logs.transcript import Transcript
 
 CHUNK, AHEAD, BEHIND, LINE = 1 << 19, 1 << 17, 1 << 16, 1 << 14
+WINDOW = 1200
 MAX_LOG_BYTES = 4 << 30
 
 # The runner's timestamp, perhaps behind the job and step columns that `gh run view --log` adds.
@@ -115,6 +116,14 @@ class Reader:
         return register
 
 
+def _around(text: str, anchor: bytes) -> str:
+    """No engine's line is long, and a pattern could take for ever on one that is."""
+    if len(text) <= WINDOW:
+        return text
+    start = max(text.find(anchor.decode()) - WINDOW // 2, 0)
+    return text[start : start + WINDOW]
+
+
 @cache
 def _chatter(readers: tuple[Reader, ...]) -> re.Pattern[bytes]:
     start = rb"(?:[-\dT:.]{27}Z )?(?:%s)" % b"|".join(reader.chatter for reader in readers if reader.chatter)
@@ -143,7 +152,7 @@ class _Scan:
         if self.base + start >= self.transcript.resume:
             line = Line(self.data, self.base, start, end, _clean(self.data[start:end]).rstrip("\n"))
             for cue in cues:
-                if found := cue.pattern.search(line.text):
+                if found := cue.pattern.search(_around(line.text, cue.anchor)):
                     cue.handler(self.transcript, line, found)
 
     def between(self, start: int, end: int) -> None:

@@ -6,7 +6,7 @@ numbers, folders, callers and quoted input go.
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ledger.logs.crash import Crash
 from ledger.logs.frames import Frame, own
@@ -16,24 +16,29 @@ from ledger.text import digest
 WANDER = 3  # How many calls below a hanging loop a timer may strike and still be taken for that loop.
 
 _STOCK = re.compile(r"called `\w+::\w+\(\)` on an? `\w+` value|assertion `left \S+ right` failed")
-_QUOTED = re.compile(r"""\b[bu](?=["'])|"(?:\\.|[^"\\])*"|(?<![A-Za-z])'(?:\\.|[^'\\])*'|`.*`|\[.*?\]+|\{.*\}""")
+_QUOTED = re.compile(r"""[\"](?:\\.|[^"\\])*"|(?<![A-Za-z])'(?:\\.|[^'\\])*'|`.*`|\[.*?\]+|\{.*\}""")
+_PHRASE = re.compile(r"[A-Za-z][a-z]+ [a-z]{2,}")
 _PREAMBLE = re.compile(r"(runtime error|internal error|assertion failed|not implemented|not yet implemented|panic): ")
 
 
-def template(message: str) -> str:
+def template(message: str, data: bytes | None = None) -> str:
     """The words of a message that its author typed, as far as they can be told from what the input put there."""
     message, stock = message[:500], ""
     if found := _STOCK.match(message):
-        stock, message = found[0], message[found.end() + 2 :] if "assertion" in found[0] else ""
+        stock, message = found[0], message[found.end() + 2 :]
+        # An error's type is the author's. Its fields may be the input's.
+        if "assertion" not in stock:
+            return stock + "".join(re.findall(r"^[A-Z]\w+", message))
     while found := _PREAMBLE.match(message):
         stock, message = stock + found[0], message[found.end() :]
-    message = re.sub(r"\b[bu](?=[\"'])", "", message)
-    message = re.split(r"[\"`{\[]|(?<![A-Za-z])'", _QUOTED.sub("_", message))[0]
-    # After a colon usually comes the offending value, unless all before it is a one-word prefix such as "json".
-    first, *rest = re.split(r"[:;] ", message)
-    clause = f"{first} {rest[0]}" if rest and " " not in first and " " in rest[0] else first
-    words = (word if re.fullmatch(r"[A-Za-z_(),.'<>=!+*/%&|-]+", word) else "_" for word in clause.split()[:12])
-    return stock + re.sub(r"_( _)+", "_", " ".join(words))
+    message = re.split(r"[\"`{\[;]|(?<![A-Za-z])'", _QUOTED.sub("_", re.sub(r"\b[bu](?=[\"'])", "", message)))[0]
+    # After a colon comes either the offending value or, if it reads as words, a further cause.
+    first, *rest = message.split(": ")
+    words = " ".join([first, *takewhile(_PHRASE.match, rest)]).split()[:16]
+    if words[1:] and data and words[-1].isalpha() and words[-1].encode() in data:
+        words.pop()
+    kept = (word if re.fullmatch(r"[A-Za-z_(),.'<>=!+*/%&|-]+", word) else "_" for word in words)
+    return stock + re.sub(r"_( _)+", "_", " ".join(kept)).removesuffix(" _")
 
 
 def _name(frame: Frame) -> str:
@@ -49,7 +54,7 @@ def _place(frames: list[Frame]) -> list[str]:
 
 def _hashes(crash: Crash, target: str, commit: str) -> list[str]:
     """The signature, then those of reports that show the same bug from further out or with less detail."""
-    frames, words = own(crash.frames), (crash.kind, crash.what, template(crash.message))
+    frames, words = own(crash.frames), (crash.kind, crash.what, crash.access, template(crash.message, crash.data))
     if crash.kind == "timeout" and frames:
         names = [*dict.fromkeys(map(_name, frames)), ""]
         return [digest(crash.kind, *pair) for pair in pairwise(names[: WANDER + 2])]

@@ -7,6 +7,7 @@ from ledger.logs.crash import Crash
 from ledger.logs.custom import read_custom
 from ledger.logs.job import NO_ENGINE, loose_crashes, read_engines
 from ledger.logs.outcome import Reading, combine, unexplained
+from ledger.logs.purpose import is_upkeep
 from ledger.logs.read import read_log
 from ledger.logs.scan import LogTooLarge
 from ledger.logs.steps import Listed, Step
@@ -33,8 +34,8 @@ def _without_engine(step: Step, passes: list[Pass], rule: Fuzzer | None) -> Read
         return (
             unexplained(step) if step.seconds >= FLOOR_SECONDS else Reading("not-fuzzed", "the command failed at once")
         )
-    if any(each.mode == "upkeep" for each in passes):
-        return Reading("not-fuzzed", "the engine only tidied its corpus")
+    if step.section.upkeep or any(each.mode == "upkeep" for each in passes):
+        return Reading("not-fuzzed", "the engine only tidied its corpus or measured coverage")
     return Reading("unproven", NO_ENGINE)
 
 
@@ -49,8 +50,8 @@ def read_standalone(
     listed = None if passed is None else Listed("", "success" if passed else "failure", 1, 1 + seconds)
     steps = [Step(listed, section) for section in sections]
     readings: list[Reading] = []
-    for step in (step for step in steps if not step.is_upkeep):
-        readings += filter(None, [*read_engines(step, ""), loose_crashes(step, fuzzing=True)])
+    for step in (step for step in steps if not is_upkeep("", step)):
+        readings += filter(None, [*read_engines(step, ""), loose_crashes(step)])
     passes = [each for section in sections for each in section.passes]
     targets = {id(crash): each.hint or "" for each in passes for crash in each.crashes}
     targets |= {id(crash): reading.target for reading in readings for crash in reading.crashes if reading.target}

@@ -1,4 +1,4 @@
-"""Joins a log's sections to the steps that the API lists, and says what each step is for and how it ended."""
+"""Joins a log's sections to the steps that the API lists, and says how each step ended."""
 
 import re
 from dataclasses import dataclass
@@ -6,130 +6,34 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from ledger.logs.commands import Command, fuzz_commands, time_limit
-from ledger.logs.transcript import Section
+from ledger.logs.commands import Command, fuzz_commands
+from ledger.logs.shell import time_limit
+from ledger.logs.transcript import Pass, Section
 
 _RUNNERS_OWN = re.compile(r"(Set up job|Complete job|Initialize containers|Stop containers)$|(Pre|Post|Pull) ")
-_CHORES = frozenset(
-    [
-        "install",
-        "installing",
-        "build",
-        "building",
-        "compile",
-        "upload",
-        "download",
-        "cache",
-        "restore",
-        "save",
-        "persist",
-        "report",
-        "reports",
-        "summary",
-        "summarise",
-        "summarize",
-        "setup",
-        "set",
-        "checkout",
-        "minimise",
-        "minimize",
-        "cmin",
-        "tmin",
-        "prune",
-        "merge",
-        "coverage",
-        "archive",
-        "store",
-        "extract",
-        "list",
-        "discover",
-        "notify",
-        "issue",
-        "create",
-        "executable",
-        "fail",
-        "check",
-        "verify",
-        "locate",
-        "prepare",
-        "clean",
-        "cleanup",
-        "lint",
-        "regression",
-        "replay",
-        "read",
-        "find",
-        "get",
-        "determine",
-        "generate",
-        "collect",
-        "enumerate",
-        "select",
-        "compute",
-        "resolve",
-        "detect",
-        "publish",
-        "push",
-        "commit",
-        "fetch",
-        "update",
-        "copy",
-        "show",
-        "print",
-        "open",
-        "comment",
-        "dependencies",
-        "configure",
-        "reproduce",
-    ]
-)
-_JOB_CHORES = frozenset(
-    [
-        "build",
-        "report",
-        "notify",
-        "list",
-        "discover",
-        "prune",
-        "coverage",
-        "cmin",
-        "minimise",
-        "minimize",
-        "issue",
-        "fail",
-        "failure",
-        "failures",
-        "fix",
-        "lint",
-        "verify",
-        "setup",
-        "prepare",
-        "matrix",
-        "plan",
-        "summary",
-        "publish",
-        "merge",
-    ]
-)
-_BUILD_FAILED = re.compile(
-    r"could not compile|failed to (build|download|run custom build|load manifest|parse manifest|get `)"
-    r"|errors? generated\."
-    r"|\[(build|setup) failed\]|^(ModuleNotFound|Import|Syntax|Indentation)Error|No rule to make target"
-    r"|command not found"
-    r"|: (line \d+: )?\S+: (No such file or directory|Permission denied|not found)$|Cannot find module"
-    r"|no bin target named"
-    r"|no such (sub)?command|linker command failed|undefined reference to|CMake Error|(?i:compilation (failed|error))"
-    r"|error while loading shared libraries|No fuzz targets were found|can't open file|BAD BUILD|Missing script:"
-    r"|^\S+:\d+:\d+: (fatal )?error: |^error\[E\d+\]|Could not find or load main class|did NOT complete successfully"
-    r"|failed to run command|The required directory .* does not exist|no tests to run|^go: .*(requires"
-    r"|cannot find|not found)",
+_DID_NOT_START = re.compile(
+    "|".join(
+        (
+            # Compilers and build tools.
+            r"could not compile|failed to (build|download|run custom build|load manifest|parse manifest|get `)",
+            r"errors? generated\.|linker command failed|undefined reference to|CMake Error|No rule to make target",
+            r"\[(build|setup) failed\]|^\S+:\d+:\d+: (fatal )?error: |^error\[E\d+\]|(?i:compilation (failed|error))",
+            # Programs, modules and targets that are not there.
+            r"command not found|: (No such file or directory|Permission denied|not found)$|failed to run command",
+            r"^(ModuleNotFound|Import|Syntax|Indentation)Error|can't open file|Cannot find module|Missing script:",
+            r"no bin target named|no such (sub)?command|error while loading shared libraries|no tests to run",
+            r"Could not find or load main class|No fuzz targets were found|BAD BUILD|The required directory ",
+            # Set-up in the same step.
+            r"^E: (Failed to fetch|Unable to)|^go: .*(requires|cannot find|not found|dial tcp|timeout)|^curl: \(\d",
+            r"^ERROR: (Could not|No matching distribution)|^npm (error|ERR!) (code E|network)|^--- FAIL: Test",
+        )
+    ),
     re.MULTILINE,
 )
-_OUTSIDE = re.compile(
-    r"No space left on device|Could not resolve host|failed to push some refs|fatal: unable to access"
-    r"|Connection reset by"
-    r"|runner has received a shutdown signal|lost communication with the server|The operation was canceled"
-    r"|exceeded the maximum execution time|exit code (124|130|143)\b"
+_MACHINE_TROUBLE = re.compile(r"No space left on device|failed to push some refs|fatal: unable to access")
+_RUNNER_TROUBLE = re.compile(
+    r"received a shutdown signal|lost communication with the server|The operation was canceled"
+    r"|exceeded the maximum execution time|exit code (130|143)\b"
 )
 
 
@@ -141,11 +45,6 @@ class Listed:
     conclusion: str | None
     started: float | None = None
     ended: float | None = None
-
-
-def is_chore(name: str, *, job: bool = False) -> bool:
-    words = set(re.findall(r"\w+" if job else r"[\w/-]+", name.lower().replace("coverage-guided", "")))
-    return bool(words & (_JOB_CHORES if job else _CHORES)) and not re.search(r"(?i)(and|&|\+) (run|fuzz)", name)
 
 
 @dataclass(eq=False)
@@ -171,7 +70,7 @@ class Step:
 
     @cached_property
     def limit(self) -> float | None:
-        return time_limit(self.section.script, self.section.env) if "timeout" in self.section.script else None
+        return time_limit(self.section.script, self.section.env)
 
     @property
     def passed(self) -> bool:
@@ -195,9 +94,16 @@ class Step:
         return bool(self.listed and self.listed.conclusion in (None, "cancelled"))
 
     @property
+    def complaints(self) -> list[str]:
+        """Lines, around the passes, which say that something did not build or start."""
+        lines = [*(text for each in self.section.passes for text in each.preamble[-40:]), *self.section.tail]
+        return [text for text in dict.fromkeys(lines) if _DID_NOT_START.search(text[:500])]
+
+    @property
     def build_failed(self) -> bool:
-        lines = [*(text for each in self.section.passes[1:] for text in each.preamble), *self.section.tail]
-        return bool(_BUILD_FAILED.search("\n".join(text[:500] for text in lines)))
+        """What was said before the first pass did not keep the engine from starting."""
+        early = self.section.passes[0].preamble if self.has_engine else []
+        return any(text not in early for text in self.complaints)
 
     @property
     def trouble(self) -> tuple[Literal["interrupted", "not-fuzzed"], str] | None:
@@ -208,37 +114,20 @@ class Step:
             return "interrupted", "the job was cancelled" if self.cancelled_job else "the runner was lost"
         if self.timed_out:
             return "interrupted", "a time limit failed the step"
-        if self.failed and _OUTSIDE.search("\n".join([*self.section.tail[-12:], *self.section.errors])):
+        said, noted = "\n".join(self.section.tail[-12:]), "\n".join(self.section.errors)
+        if self.failed and (_MACHINE_TROUBLE.search(said) or _RUNNER_TROUBLE.search(noted)):
             return "interrupted", "the step was stopped from outside"
         if self.build_failed and not any(each.fuzzed and not each.end for each in self.section.passes):
             return "not-fuzzed", "the target did not build or start"
         return None
 
     @property
-    def is_upkeep(self) -> bool:
-        """Pruning, coverage and ClusterFuzzLite's build check all start engines, but not in order to find bugs."""
-        section, passes = self.section, self.section.passes
-        if section.upkeep or section.env.get("mode") in ("prune", "coverage") or "build_fuzzers" in section.header:
-            return True
-        if passes and all(each.mode == "upkeep" for each in passes):
-            return True
-        named = re.search(r"(?i)\b(coverage(?!.guided)|minimi[sz]\w+|prune|cmin|tmin)\b", self.name)
-        return bool(
-            named and is_chore(self.name) and not any(each.fuzzed for each in passes) and not self.is_named_target
-        )
+    def engine_passes(self) -> list[Pass]:
+        return [each for each in self.section.passes if each.engine and each.mode != "upkeep"]
 
     @property
-    def is_named_target(self) -> bool:
-        return any(command.certain and command.target and command.target in self.name for command in self.commands)
-
-    @property
-    def starts_engine(self) -> bool:
-        return any(command.certain for command in self.commands) and (not is_chore(self.name) or self.is_named_target)
-
-    @property
-    def sounds_like_fuzzing(self) -> bool:
-        action = re.match(r"Run [\w.-]+/[\w./-]+@", self.name)
-        return not action and not is_chore(self.name) and ("fuzz" in self.name.lower() or bool(self.commands))
+    def has_engine(self) -> bool:
+        return bool(self.engine_passes)
 
 
 def _owner(section: Section, listed: list[Listed]) -> Listed | None:

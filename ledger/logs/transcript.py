@@ -34,7 +34,11 @@ class Pass:
     signal_safe: bool = True  # False for an engine that says the same when it is interrupted as when it is done.
     troubled: bool = False  # A worker died, so the closing line proves nothing.
     nested: int = 0  # How many further start banners belong to this pass.
-    workers: bool = False
+    workers: int | None = None  # With -jobs: how many have started and are not yet done.
+    failed: bool = False  # Its wrapper says that it exited with an error.
+    bannered: bool = False  # Its start is in the log, and not only its end.
+    scope: str = ""
+    until: int = 0  # The offset of the last line known to be its own.
     loaded: int | None = None  # Executions spent on the corpus, before any fuzzing.
     fuzzed: bool = False
     seconds: float = 0
@@ -50,11 +54,12 @@ class Pass:
 
     def advance(self, line: Line, seconds: float, executions: int | None, coverage: int | None = None) -> None:
         self.fuzzed, self.suspect, self.progress_at = True, None, line.time
+        self.until = line.offset
         self.seconds = max(self.seconds, seconds)
         self.executions, self.coverage = executions or self.executions, coverage or self.coverage
 
     def close(self, line: Line, end: Literal["finished", "stopped"]) -> None:
-        self.end, self.suspect, self.ended_at = end, None, line.time
+        self.end, self.suspect, self.ended_at, self.until = end, None, line.time, line.offset
 
     def add(self, crash: Crash) -> None:
         if crash.vague and any(
@@ -119,7 +124,9 @@ class Transcript:
         self.resume = self._section_start = self._pass_start = output_at
 
     def begin(self, engine: str, line: Line, name: str | None = None, nested: int = 0) -> Pass:
-        new = Pass(engine, line.time, line.before(60, self._pass_start), name, nested=nested)
+        since = max(self._pass_start, self.last.until if self.last else 0)
+        # A build may come between the line that announces a target and the engine's first.
+        new = Pass(engine, line.time, line.before(40 if name else 400, since), name, nested=nested, bannered=True)
         self.overflowed |= len(self.section.passes) >= MAX_PASSES
         if not self.overflowed:
             self.section.passes.append(new)
@@ -130,8 +137,12 @@ class Transcript:
         last = self.last
         return last if last and not last.end and (not engines or last.engine in engines) else None
 
-    def current(self, engine: str, line: Line) -> Pass:
-        return self.running(engine) or self.begin(engine, line)
+    def current(self, engine: str, line: Line, *also: str) -> Pass:
+        """The running pass or, where a script printed only the end of a log, one that has no start."""
+        if not (current := self.running(engine, *also)):
+            current = self.begin(engine, line)
+            current.bannered = False
+        return current
 
     def suspect(self, line: Line, crash: Crash) -> None:
         (self.running() or self.begin("", line)).suspect = crash

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ledger.dates import parse_date
 
@@ -14,6 +14,9 @@ Kind = Literal[
     "difference", "unexplained",
 ]  # fmt: skip
 Outcome = Literal["clean", "crash", "not-fuzzed", "interrupted", "unproven"]
+# How a result got its target. "log": the output, the command or settings name it. "job": a fuzzing step, with a name
+# guessed from its job. "aside": a crash shown by a job that does not fuzz. "none": nothing looked like fuzzing.
+Named = Literal["log", "job", "aside", "none"]
 Waiver = Literal["upstream", "wontfix", "not-a-bug"]
 State = Literal["open", "verifying", "fixed", "regressed", "upstream", "wontfix", "not-a-bug", "duplicate"]
 
@@ -28,12 +31,18 @@ def _day(value: object) -> object:
     return parse_date(value) if isinstance(value, str) else value
 
 
+def _plausible(day: dt.date) -> dt.date:
+    if not 1970 <= day.year < 2200:
+        raise ValueError(f"{day} is too far from today; check the year")
+    return day
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
 # For files that people type: any spelling of a date, any letter case, one value where a list may stand.
-Day = Annotated[dt.date, BeforeValidator(_day)]
+Day = Annotated[dt.date, BeforeValidator(_day), AfterValidator(_plausible)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Texts = Annotated[tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], BeforeValidator(_listed)]
 

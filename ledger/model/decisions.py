@@ -65,4 +65,5 @@ class Ruling(Stored):
     action: Annotated[Literal["retire", "restore", "accept"], AnyCase]
     subject: str
     date: Day
+    since: Day | None = None  # For a restored target: when it had been retired.
     reason: Annotated[str, Field(min_length=1)]

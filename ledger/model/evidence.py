@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AwareDatetime, Field
 
-from ledger.model.base import Kind, Model, Outcome, Stored
+from ledger.model.base import Kind, Model, Named, Outcome, Stored
 from ledger.text import slug
 
 # Keys become file names and commits become arguments of git, so their spelling is checked on the way in.
@@ -34,9 +34,8 @@ class Seen(Model):
 class Result(Model):
     target: str
     outcome: Outcome
-    # "log": the output, the command or settings name the target. "job": a fuzzing step, with a name guessed from its
-    # job. "none": nothing here looked like fuzzing.
-    named: Literal["log", "job", "none"] = "log"
+    named: Named = "log"
+    scope: str = ""  # The package or crate, which tells apart targets that share a name.
     step: str = ""
     engine: str = ""
     reason: str = ""
@@ -68,7 +67,6 @@ class Attempt(Evidence):
     event: str
     branch: str
     default_branch: bool = True
-    private: bool = False
     commit: Commit
     night: dt.date
     finished: bool = True
@@ -184,6 +182,7 @@ class Stint(Evidence):
     commit: Commit
     source: Literal["campaign", "import", "ci"]
     host: str = ""
+    command: str = ""  # The template from settings.
     dirty: bool = False
     dry_run: bool = False
     started: AwareDatetime
@@ -258,13 +257,25 @@ class Alias(Evidence):
         return self.finding
 
 
+class Visibility(Evidence):
+    """The repository became private, or public again. Changes are numbered, so that every clone writes the same."""
+
+    folder = "visibility"
+    change: int
+    private: bool
+
+    def stem(self) -> str:
+        return str(self.change)
+
+
 class Check(Stored):
     """What the last sync saw. It lives in the cache, because a sync with no news changes no tracked file."""
 
     date: dt.date
-    private: bool
+    reading: str = ""
     reach: dt.date = dt.date.min
     attempts: tuple[str, ...] = ()
+    running: tuple[Listed, ...] = ()
     numbers: dict[str, int] = {}
     exhausted: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ def _pattern(text: str) -> str:
     try:
         if re.search(text, ""):
             raise ValueError("this pattern matches any log; make it more specific")
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
     return text
 
@@ -30,6 +30,7 @@ def _file_names(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
+PathName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")]
 Every = Annotated[int, Field(ge=1, le=366, strict=True)]
 Gap = Annotated[int, Field(ge=0, le=366, strict=True)]
 Seconds = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
@@ -85,7 +86,7 @@ class Criteria(Model):
 class Commands(Model):
     campaign: str | None = None
     repro: str | None = None
-    artifacts: str = "fuzz/artifacts/{target}"
+    artifacts: PathName = "fuzz/artifacts/{target}"
     repro_seconds: Annotated[float, Field(gt=0, le=86_400, strict=True)] = 300
 
 
@@ -114,13 +115,13 @@ class Settings(Stored):
     repo: Annotated[str, AfterValidator(_repository)] | None = None
     workflows: Annotated[Texts, AfterValidator(_file_names)] = ()
     branches: Texts = ()
-    docs: str = "docs/fuzzing.md"
+    docs: PathName = "docs/fuzzing.md"
     weeks: Annotated[int, Field(ge=1, le=520, strict=True)] = 4
     every: Every = 1
     max_gap: Gap = 3
     min_seconds: Seconds | None = None
     private: bool | None = None
-    private_folder: str = "findings/.private"
+    private_folder: PathName = "findings/.private"
     cadence: dict[str, Cadence] = {}
     targets: dict[str, TargetSettings] = {}
     fuzzer: tuple[Fuzzer, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from ledger.rules.results import Row
+from ledger.rules.targets import Row
 
 WIDTH, HEIGHT, MOST_POINTS = 120, 28, 120
 

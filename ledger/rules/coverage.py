@@ -9,6 +9,8 @@ from ledger.rules.records import Records
 from ledger.rules.results import attempt_key
 from ledger.text import plural, some
 
+DAY = timedelta(days=1)
+
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
@@ -20,35 +22,45 @@ def read_keys(records: Records) -> set[str]:
     return {visit.key for visit in records.history.visits if visit.finished}
 
 
+def running(records: Records) -> list[Listed]:
+    """Attempts that had not finished at the last sync."""
+    done = read_keys(records) if records.check and records.check.running else set()
+    return [
+        each
+        for each in (records.check.running if records.check else ())
+        if attempt_key(each.run, each.attempt) not in done
+    ]
+
+
 def synced_on(records: Records) -> date | None:
-    """The last complete sync, unless a switch of branches has since taken away something that it read."""
-    check = records.check
-    fits = (
-        check
-        and read_keys(records).issuperset(check.attempts)
-        and check.numbers.keys() >= set(records.settings.workflows)
-    )
-    return check.date if check and fits else None
+    """The last complete sync, unless settings or a switch of branches have since changed what it had to read."""
+    check, settings = records.check, records.settings
+    same_job = check and check.numbers.keys() >= set(settings.workflows) and check.reading == settings.reading
+    return check.date if check and same_job and read_keys(records).issuperset(check.attempts) else None
 
 
 def reach(records: Records) -> date | None:
     """The last night known to be accounted for."""
     synced = synced_on(records)
     nights = [visit.night for visit in records.history.visits if visit.finished and visit.earns][-1:]
-    return max([*nights, *([synced - timedelta(days=1)] if synced else [])], default=None)
+    return max([*nights, *([synced - DAY] if synced else [])], default=None)
+
+
+def _never_read(records: Records) -> list[str]:
+    """Workflows that no sync has read under the present settings."""
+    latest = {visit.workflow: visit.reading for visit in records.history.visits}
+    return [name for name in records.settings.workflows if latest.get(name) != records.settings.reading]
 
 
 def _covers_yesterday(records: Records, today: date) -> bool:
-    yesterday, last = today - timedelta(days=1), reach(records)
+    """Any run of yesterday was saved by a sync of all workflows.
+
+    Failing that, each one's last run must reach so far.
+    """
+    settings = records.settings
     newest = {visit.workflow: visit.night for visit in records.history.visits if visit.finished and visit.earns}
-    if (synced_on(records) or date.min) >= today:
-        return True
-    spans = (
-        night + timedelta(days=cadence(records.settings, "", {workflow})[0] - 1)
-        for workflow, night in newest.items()
-        if workflow in records.settings.workflows
-    )
-    return last is not None and (last >= yesterday or min(spans, default=date.min) >= yesterday)
+    ends = (newest[name] + cadence(settings, "", {name})[0] * DAY for name in settings.workflows if name in newest)
+    return (reach(records) or date.min) >= today - DAY or min(ends, default=date.min) >= today
 
 
 def unread_subject(listed: Listed) -> str:
@@ -104,9 +116,11 @@ def doubts(records: Records, today: date) -> list[Doubt]:
     if waiting := [each for each in unread(records) if each.night <= today]:
         runs = some(dict.fromkeys(each.run for each in waiting))
         found.append(Doubt(f"{plural(len(waiting), 'attempt')} could not be read yet (run {runs})", "fuzz-ledger sync"))
-    elif records.settings.workflows and not _covers_yesterday(records, today):
-        last = reach(records)
-        found.append(
-            Doubt(f"nights after {last} are not synced" if last else "nothing is synced yet", "fuzz-ledger sync")
-        )
+    elif records.settings.workflows and (synced := synced_on(records) or date.min) < today:
+        if not (last := reach(records)):
+            found.append(Doubt("nothing is synced yet", "fuzz-ledger sync"))
+        elif not _covers_yesterday(records, today):
+            found.append(Doubt(f"nights after {last} are not synced", "fuzz-ledger sync"))
+        elif synced == date.min and (names := _never_read(records)):
+            found.append(Doubt(f"{some(names)} has not been read with these settings", "fuzz-ledger sync"))
     return found

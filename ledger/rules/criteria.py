@@ -1,5 +1,6 @@
 """The exit criteria: whether each is met, why not, and what would change that."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,7 +58,15 @@ def configured(settings: Settings) -> list[str]:
 def next_step(finding: Finding) -> str:
     if finding.state != "verifying":
         return f"fuzz-ledger close {finding.id} --fix COMMIT --test PATH"
-    return "fuzz-ledger sync" if finding.waiting else f"fuzz-ledger repro {finding.id}"
+    if finding.waiting:
+        return "fuzz-ledger sync"
+    if finding.kind == "difference":
+        return "fuzz-ledger import results.jsonl --round NAME"
+    if finding.sightings:
+        return f"fuzz-ledger repro {finding.id}"
+    adopted = finding.decision and finding.decision.action == "adopted"
+    trust = f"   (or, to take the old notes' word, remove the decision's date in findings/{finding.id}.md)"
+    return f"fuzz-ledger campaign --target {shlex.quote(finding.targets[0])}{trust if adopted else ''}"
 
 
 def why_it_blocks(finding: Finding) -> str:
@@ -90,7 +99,7 @@ def clock(standing: Standing) -> Criterion:
         return Criterion("clock", False, "waiting: no scheduled run has fuzzed a target yet", remedy=remedy)
     behind = [name for name, count in state.targets.items() if count.nights == state.nights]
     if state.state == "waiting":
-        remedy = f'Get it fuzzing again, or: fuzz-ledger retire {behind[0]} --reason "WHY"'
+        remedy = f'Get it fuzzing again, or: fuzz-ledger retire {shlex.quote(behind[0])} --reason "WHY"'
         return Criterion("clock", False, f"waiting for a clean night of {some(behind)}", remedy=remedy)
     details = [f"furthest behind: {some(behind)}"] if len(behind) < len(state.targets) else []
     return Criterion(

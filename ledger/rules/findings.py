@@ -59,10 +59,10 @@ def _covers(decision: Decision, sighting: Sighting) -> bool:
     return decision.date is not None and sighting.date <= decision.date
 
 
-def _judge_waiver(finding: Finding, decision: Decision, waiver: State) -> None:
+def _judge_waiver(finding: Finding, decision: Decision, waiver: State, contested: set[str]) -> None:
     decisions = [decision, *(duplicate.decision for duplicate in finding.duplicates if duplicate.decision)]
     for sighting in finding.sightings:
-        alike = sighting.vague or sighting.kind in ALIKE or finding.kind in ALIKE
+        alike = sighting.vague or sighting.signature in contested or sighting.kind in ALIKE or finding.kind in ALIKE
         if alike and not any(_covers(each, sighting) for each in decisions):
             finding.comeback = sighting
             return
@@ -83,6 +83,7 @@ def judge_fix(finding: Finding, prover: Prover, facts: Facts) -> None:
         return holds(commit) is not False if adopted else bool(holds(commit))
 
     last, unplaced = (decision.date if adopted else None) or finding.found or date.min, []
+    naming = [each for each in file.decision if each is decision or set(each.fixes) & set(decision.fixes)]
     for index, sighting in enumerate(finding.sightings):
         answer = holds(sighting.commit)
         if answer:
@@ -91,15 +92,17 @@ def judge_fix(finding: Finding, prover: Prover, facts: Facts) -> None:
         if answer is None and not _covers(decision, sighting):
             unplaced.append(sighting)
         # Reproducing an old crash on an old commit, or on a branch that lacks the fix, says nothing against the fix.
-        elif sighting.mainline or answer is None or not index:
+        elif sighting.mainline or not index or all(_covers(each, sighting) for each in naming):
             last = max(last, sighting.date)
+    known = prover.records.history.targets
     scheduled = [name for name in finding.targets if name in prover.active]
-    nights = {name: prover.night(name, prover.active[name], finding.sightings, last, has_fix) for name in scheduled}
-    finding.waiting = [name for name, night in nights.items() if not night]
-    if not scheduled:
+    # Retiring a target does not undo what its nights had proved by then.
+    proving = scheduled or [name for name in finding.targets if name in known]
+    nights = {name: prover.night(name, known[name], finding.sightings, last, has_fix) for name in proving}
+    finding.waiting = [name for name in scheduled if not nights[name]]
+    proof = Proof(max(filter(None, nights.values())), "a clean night") if nights and all(nights.values()) else None
+    if not scheduled and not proof:
         proof = prover.elsewhere(finding.id, file, finding.targets, last, has_fix)
-    else:
-        proof = None if finding.waiting else Proof(max(filter(None, nights.values())), "a clean night")
     undated = adopted and not decision.date and not finding.sightings
     # A crash after the proof, on a commit that nobody can place, cannot be assumed to be an old one.
     finding.comeback = next((sighting for sighting in unplaced if proof and sighting.date >= proof.date), None)
@@ -150,6 +153,13 @@ def judge(records: Records, groups: dict[str, list[Sighting]], prover: Prover) -
         findings[name] = Finding(
             name, kind, own, file, sensitive and not private and not (file and file.disclosed), list(own)
         )
+    # A split says that crashes with one signature can be different bugs.
+    contested = {
+        each.signature
+        for name, file in records.files.items()
+        if file.sightings and not file.signature
+        for each in groups[name]
+    }
     for finding in findings.values():
         if original := _original(finding, findings):
             finding.state = "duplicate"
@@ -171,5 +181,5 @@ def judge(records: Records, groups: dict[str, list[Sighting]], prover: Prover) -
         if decision.action in ("fix", "adopted"):
             judge_fix(finding, prover, records.facts)
         elif waiver := next((waiver for waiver in WAIVERS if waiver == decision.action), None):
-            _judge_waiver(finding, decision, waiver)
+            _judge_waiver(finding, decision, waiver, contested)
     return dict(sorted(findings.items(), key=lambda item: (item[1].found or date.min, item[0])))

@@ -12,7 +12,8 @@ from datetime import date, timedelta
 from ledger.model.base import Kind
 from ledger.model.evidence import Attempt, Seen, Stint
 from ledger.model.settings import Settings
-from ledger.rules.results import Row, attempt_key, earns
+from ledger.rules.results import attempt_key, earns
+from ledger.rules.targets import Row
 
 CLEAN, CRASH, SHORT, NO_RESULT = "#", "X", "s", "."
 MARKS = {"crash": CRASH, "interrupted": "i", "not-fuzzed": "n", "unproven": "u"}
@@ -58,6 +59,7 @@ class Visit:
     earns: bool
     finished: bool
     fuzzed: bool
+    empty: bool
     reading: str
     revision: int
     missing_logs: tuple[int, ...]
@@ -104,7 +106,6 @@ class History:
     sightings: list[Sighting] = field(default_factory=list)
     manual: list[Stint] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
-    private: bool | None = None
 
 
 def cadence(settings: Settings, target: str, workflows: set[str]) -> tuple[int, int]:
@@ -152,8 +153,8 @@ def _target(rows: list[Row], position: dict[int, int], newest: date) -> Target:
             misses[night] = (row.reason, row.attempt.url)
     lanes: dict[tuple[str, str], list[str]] = defaultdict(lambda: [" "] * len(position))
     for row in scheduled:
-        clean = row.counted and marks[(row.attempt.night - first).days] == CLEAN
-        lanes[row.attempt.workflow, row.job.name][position[id(row.attempt)]] = CLEAN if clean else "-"
+        clean = row.proves and marks[(row.attempt.night - first).days] == CLEAN
+        lanes[row.attempt.workflow, row.lane][position[id(row.attempt)]] = CLEAN if clean else "-"
     latest_clean = next((row for row in reversed(scheduled) if row.counted), None)
     return Target(
         first,
@@ -200,15 +201,15 @@ def build(attempts: list[Attempt], rows: list[Row], settings: Settings) -> Histo
         history.visits.append(
             Visit(
                 key, attempt.workflow, attempt.number, attempt.night, attempt.commit, attempt.url, earns(attempt),
-                attempt.finished, whole and id(attempt) in fuzzed, attempt.reading, attempt.revision, missing,
+                attempt.finished, whole and id(attempt) in fuzzed, not attempt.jobs,
+                attempt.reading, attempt.revision, missing,
             )
         )  # fmt: skip
-        history.private = attempt.private
 
     def is_real(row: Row) -> bool:
         """A name guessed from a job is a target only while that job still runs."""
-        if not earns(row.attempt) or not row.guessed:
-            return earns(row.attempt)
+        if not earns(row.attempt) or not row.guessed or row.result.named == "aside":
+            return earns(row.attempt) and not row.guessed
         newest = latest.get(row.attempt.workflow, row.attempt).night
         return (newest - row.attempt.night).days < sum(cadence(settings, row.target, {row.attempt.workflow}))
 
@@ -216,8 +217,6 @@ def build(attempts: list[Attempt], rows: list[Row], settings: Settings) -> Histo
     for name, own in sorted(by_target.items()):
         if any(map(is_real, own)):
             history.targets[name] = _target(own, position, attempts[-1].night)
-    known = {(lane.workflow, lane.job) for target in history.targets.values() for lane in target.lanes}
     for attempt in latest.values():
-        idle = all(workflow != attempt.workflow for workflow, _ in known) and not history.targets
-        history.unreadable += unreadable(attempt, idle=idle)
+        history.unreadable += unreadable(attempt, idle=not history.targets)
     return history

@@ -25,19 +25,24 @@ class Proof:
 class Prover:
     def __init__(self, records: Records) -> None:
         self.records, self.active, self.visits = records, records.active, records.history.visits
-        self.restored = records.restored
+        self.retired = {name: ruling.date for name, ruling in records.ruled("retire").items()}
+        # While a target was retired it may have been a stub, whose nights prove nothing.
+        self.stubbed = {name: (day, date.max) for name, day in self.retired.items()}
+        self.stubbed |= {name: (each.since or date.min, each.date) for name, each in records.ruled("restore").items()}
         self.nights = [visit.night for visit in self.visits]
         self.last_whole = {
             visit.workflow: index for index, visit in enumerate(self.visits) if visit.earns and visit.fuzzed
         }
         self.engines = rounds.all_engines(records.rounds)
         self.stints: dict[str, list[Stint]] = defaultdict(list)
-        for stint in (*records.stints, *records.history.manual):
+        wanted = campaign.targets if (campaign := records.settings.criteria.campaign) else ()
+        for stint in (*records.stints, *(each for each in records.history.manual if each.target in wanted)):
             self.stints[stint.target].append(stint)
 
-    def _first_clean(self, lanes: Sequence[Lane], start: int, has_fix: HasFix) -> date | None:
+    def _first_clean(self, name: str, lanes: Sequence[Lane], start: int, has_fix: HasFix) -> date | None:
+        after, until = self.stubbed.get(name, (date.max, date.max))
         while found := [index for lane in lanes if (index := lane.marks.find(CLEAN, start)) >= 0]:
-            if has_fix(self.visits[min(found)].commit):
+            if not after < self.nights[min(found)] <= until and has_fix(self.visits[min(found)].commit):
                 return self.nights[min(found)]
             start = min(found) + 1
         return None
@@ -52,18 +57,16 @@ class Prover:
     def night(self, name: str, target: Target, seen: Sequence[Sighting], after: date, has_fix: HasFix) -> date | None:
         """A bug that only one sanitizer or platform shows is not proved fixed by another's clean night."""
         start = bisect_right(self.nights, after)
-        if name in self.restored:
-            start = max(start, bisect_right(self.nights, self.restored[name]))
         jobs = {(sighting.workflow, sighting.job) for sighting in seen if sighting.target == name}
         dates = []
         for lane in (lane for lane in target.lanes if (lane.workflow, lane.job) in jobs):
-            found = self._first_clean([lane], start, has_fix)
+            found = self._first_clean(name, [lane], start, has_fix)
             if not found and (last := self._ended(name, lane)) is not None:
-                found = self._first_clean(target.lanes, max(start, last + 1), has_fix)
+                found = self._first_clean(name, target.lanes, max(start, last + 1), has_fix)
             if not found:
                 return None
             dates.append(found)
-        return max(dates) if dates else self._first_clean(target.lanes, start, has_fix)
+        return max(dates) if dates else self._first_clean(name, target.lanes, start, has_fix)
 
     def _campaign(self, name: str, since: date, has_fix: HasFix) -> date | None:
         settings, recent = (

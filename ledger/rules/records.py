@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from ledger.model.decisions import FindingFile, Ruling
-from ledger.model.evidence import Alias, Check, IssueLink, Listed, LocalSighting, Lost, Replay, Round, Stint
+from ledger.model.evidence import Alias, Check, IssueLink, Listed, LocalSighting, Lost, Replay, Round, Stint, Visibility
 from ledger.model.settings import Settings
 from ledger.rules.facts import Facts
 from ledger.rules.history import History, Target
@@ -25,6 +25,7 @@ class Records:
     issues: list[IssueLink] = field(default_factory=list)
     listed: list[Listed] = field(default_factory=list)
     lost: list[Lost] = field(default_factory=list)
+    visibility: list[Visibility] = field(default_factory=list)
     check: Check | None = None
 
     def ruled(self, action: str) -> dict[str, Ruling]:
@@ -40,7 +41,17 @@ class Records:
         return {name: ruling.date for name, ruling in self.ruled("restore").items()}
 
     @property
+    def _last_said(self) -> Visibility | None:
+        return max(self.visibility, key=lambda each: (each.change, not each.private), default=None)
+
+    @property
     def private(self) -> bool:
-        """Known to be private. Any one of settings, the newest run and the last sync can say that it is not."""
-        said = {self.settings.private, self.history.private, self.check.private if self.check else None}
-        return True in said and False not in said
+        """Known to be private. Once GitHub has spoken, settings can only deny it, since a pull request can edit them."""
+        if self._last_said or self.history.visits:
+            return bool(self._last_said and self._last_said.private) and self.settings.private is not False
+        return bool(self.settings.private)
+
+    def visibility_news(self, *, private: bool) -> list[Visibility]:
+        last = self._last_said
+        news = private != last.private if last else private or self.private
+        return [Visibility(change=last.change + 1 if last else 1, private=private)] if news else []

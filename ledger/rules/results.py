@@ -1,28 +1,14 @@
 """From readings of runs to one result per attempt, job and target. Rules 5 and 6."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from statistics import median
 
-from ledger.model.base import Outcome
-from ledger.model.evidence import Attempt, Job, Result, Seen
-from ledger.model.settings import Settings
+from ledger.model.evidence import Attempt, Job
+from ledger.model.settings import Settings, matches
+from ledger.rules.targets import Row, named_rows
 
 FLOOR_SECONDS, BASELINE = 10, 7
-
-
-@dataclass(slots=True)
-class Row:
-    attempt: Attempt
-    job: Job
-    result: Result
-    target: str
-    outcome: Outcome
-    reason: str
-    crashes: tuple[Seen, ...]
-    guessed: bool = False
-    counted: bool = False
 
 
 def attempt_key(run: int, attempt: int) -> str:
@@ -70,56 +56,41 @@ def settle(readings: Iterable[Attempt]) -> list[Attempt]:
     return sorted(settled, key=lambda attempt: (attempt.night, attempt.run, attempt.attempt))
 
 
-def _results(attempts: list[Attempt]) -> Iterator[tuple[Attempt, Job, Result]]:
-    return ((attempt, job, result) for attempt in attempts for job in attempt.jobs for result in job.results)
-
-
-def _named(attempts: list[Attempt]) -> Iterator[Row]:
-    """A job with no usable log stands for the targets that it fuzzed on other nights, rather than for a new one."""
-    by_step: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-    by_job: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for attempt, job, result in _results(attempts):
-        if result.named == "log":
-            by_step[attempt.workflow, job.name, result.step].add(result.target)
-            by_job[attempt.workflow, job.name].add(result.target)
-    known = set[str]().union(*by_job.values())
-    for attempt, job, result in _results(attempts):
-        outcome, reason, crashes = result.outcome, result.reason, result.crashes
-        if result.named == "log":
-            yield Row(attempt, job, result, result.target, outcome, reason, crashes)
-            continue
-        of_step = by_step.get((attempt.workflow, job.name, result.step))
-        targets = of_step or {result.target} & known
-        if not targets and not (result.named == "job" and result.patterns is not None):
-            targets = by_job.get((attempt.workflow, job.name), set())
-        if result.named == "none" and crashes and not of_step:
-            outcome, reason, crashes = "not-fuzzed", "a step other than the fuzzing failed", ()
-        if not targets and result.named == "job":
-            yield Row(attempt, job, result, result.target, outcome, reason, crashes, guessed=True)
-        for index, target in enumerate(sorted(targets, key=lambda name: (name != result.target, name))):
-            # One failure is one finding, however many targets it kept from running.
-            mine = () if index else crashes
-            yield Row(attempt, job, result, target, "not-fuzzed" if crashes and not mine else outcome, reason, mine)
-
-
 def least_seconds(settings: Settings, target: str) -> float | None:
     own = settings.targets.get(target)
     return own.min_seconds if own and own.min_seconds is not None else settings.min_seconds
 
 
+def _usual_least(clean: list[Row]) -> float:
+    """Half the median of the first seven that count, each judged by those before it."""
+    first, least = list[int](), float(FLOOR_SECONDS)
+    for row in clean:
+        if row.result.seconds >= least:
+            first.append(row.result.seconds)
+            least = max(FLOOR_SECONDS, median(first) / 2)
+        if len(first) == BASELINE:
+            break
+    return least
+
+
+def is_ours(attempt: Attempt, settings: Settings) -> bool:
+    return attempt.default_branch or any(matches(attempt.branch, pattern) for pattern in settings.branches)
+
+
 def rows(attempts: list[Attempt], settings: Settings) -> list[Row]:
-    named = list(_named(attempts))
-    earning: dict[str, list[Row]] = defaultdict(list)
+    named = list(named_rows(attempts))
+    earning: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in named:
         if row.outcome == "clean" and earns(row.attempt):
-            earning[row.target].append(row)
-    for target, clean in earning.items():
-        least = least_seconds(settings, target)
-        if least is None:
-            first = [row.result.seconds for row in clean if row.result.seconds >= FLOOR_SECONDS][:BASELINE]
-            least = max(FLOOR_SECONDS, median(first or [0]) / 2)
-        for row in clean:
-            row.counted = row.result.seconds >= least
+            earning[row.target][""].append(row)
+            earning[row.target][row.lane].append(row)
+    for target, lanes in earning.items():
+        chosen = least_seconds(settings, target)
+        least = {lane: _usual_least(own) if chosen is None else chosen for lane, own in lanes.items()}
+        for row in lanes[""]:
+            row.counted = row.result.seconds >= least[""]
+            # A slow sanitizer's job may have a smaller budget than its siblings, and must still be able to prove a fix.
+            row.proves = row.counted or row.result.seconds >= least[row.lane]
             if not row.counted:
-                row.reason = f"too short: {row.result.seconds} s, under min_seconds ({least:g})"
+                row.reason = f"too short: {row.result.seconds} s, under min_seconds ({least['']:g})"
     return named

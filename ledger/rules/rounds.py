@@ -9,7 +9,8 @@ from ledger.model.evidence import Round, Tally
 
 
 def in_order(rounds: Iterable[Round]) -> list[Round]:
-    return sorted(rounds, key=lambda each: (each.sequence, each.date, each.name))
+    """As imported. Between two branches' rounds the date decides, and then r9 comes before r10."""
+    return sorted(rounds, key=lambda each: (each.sequence, each.date, len(each.name), each.name))
 
 
 def identity(tallies: Iterable[Tally]) -> Fraction | None:

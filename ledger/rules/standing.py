@@ -50,11 +50,10 @@ class Standing:
         raise LedgerError(f"No finding's id starts with {prefix!r}. See the ids with: fuzz-ledger list")
 
 
-def as_of(records: Records, day: date) -> Records:
+def _as_of(records: Records, day: date) -> Records:
     """Rule 19, for all but the history of runs, which is built from the runs up to that day."""
     return replace(
         records,
-        files={name: file for name, file in records.files.items() if (file.found or day) <= day},
         sightings=[each for each in records.sightings if each.date <= day],
         stints=[each for each in records.stints if each.ended.date() <= day],
         replays=[each for each in records.replays if each.date <= day],
@@ -62,8 +61,11 @@ def as_of(records: Records, day: date) -> Records:
     )
 
 
-def assess(records: Records, today: date) -> Standing:
+def assess(records: Records, today: date, *, looking_back: bool = False) -> Standing:
+    records = _as_of(records, today) if looking_back else records
     (groups, index), prover = group(records), Prover(records)
     findings = judge(records, groups, prover)
+    if looking_back:
+        findings = {name: finding for name, finding in findings.items() if (finding.found or today) <= today}
     clock = read_clock(records, findings.values(), today)
     return Standing(records, today, findings, clock, coverage.doubts(records, today), index, prover)

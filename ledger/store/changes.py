@@ -103,7 +103,7 @@ class Changes:
             / "decisions"
             / f"{about}-{slug(ruling.subject)}-{digest(ruling.subject, size=6)}.toml"
         )
-        self.contents[path] = tomlkit.dumps(ruling.model_dump()).encode()
+        self.contents[path] = tomlkit.dumps(ruling.model_dump(exclude_none=True)).encode()
 
     def write(self) -> list[Path]:
         return self.workspace.write(self.contents)

@@ -25,8 +25,8 @@ def _kind(name: str) -> str | None:
     """None for a file that is not the ledger's, such as an editor's backup."""
     folder, _, rest = name.partition("/")
     lower = name.lower()
-    if not rest:
-        return "finding" if lower.endswith(".md") and lower != "readme.md" else None
+    if lower.endswith((".md", ".markdown")) and folder != "inputs":
+        return None if lower == "readme.md" else "attachment" if rest else "finding"
     if folder == "evidence" and lower.endswith(".json"):
         return rest.partition("/")[0]
     if folder == "decisions" and lower.endswith(".toml"):
@@ -42,7 +42,11 @@ def sources(workspace: Workspace) -> Iterator[Source]:
     ):
         for name, entry in files.walk(os.fspath(folder)):
             # In the private folder, a Markdown file is ours only as the other half of a finding's file.
-            stray = place == "private" and _kind(name) == "finding" and not (workspace.findings / name).exists()
+            stray = (
+                place == "private"
+                and _kind(name) in ("finding", "attachment")
+                and not (workspace.findings / name).exists()
+            )
             if _kind(name) and not stray:
                 try:
                     facts = entry.stat()
@@ -60,11 +64,17 @@ def load(workspace: Workspace, source: Source) -> tuple[str, str, str, str]:
         return kind, path.name, "", ""
     name = f"findings/{source.name}" if source.place == "saved" else workspace.name(path)
     text = files.decode(files.read_bytes(path), name)
+    if kind == "attachment":
+        # Ignoring an open finding would let the gate pass.
+        if text.lstrip().startswith("+++"):
+            raise LedgerError(f"{name} looks like a finding's file, but is in a folder. Move it into findings/ itself.")
+        return kind, "", "", ""
     if kind == "finding":
         file, notes = finding_file.parse(text, name)
         if not re.fullmatch(ID, path.stem) or path.suffix != ".md":
             raise LedgerError(
-                f"{name}: the name is the finding's id, so rename it with lower-case letters, digits, - and _ only."
+                f"{name}: the name is the finding's id, so rename it with lower-case letters, digits, - and _ "
+                "only, ending in .md."
             )
         return kind, path.stem, notes, file.model_dump_json(exclude_defaults=True)
     if kind == "ruling":

@@ -52,14 +52,14 @@ class Git:
     def shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") != "false"
 
-    def present(self, commits: Iterable[str]) -> dict[str, str]:
+    def present(self, names: Iterable[str], kind: str = "commit") -> dict[str, str]:
         """The full ids of those that this clone has."""
-        wanted = list(commits)
+        wanted = list(names)
         answers = (
             self.ask("cat-file", "--batch-check", feed="".join(f"{commit}\n" for commit in wanted)) if wanted else ""
         )
         lines = (line.split() for line in (answers or "").splitlines())
-        return {commit: line[0] for commit, line in zip(wanted, lines, strict=False) if line[1] == "commit"}
+        return {commit: line[0] for commit, line in zip(wanted, lines, strict=False) if line[1] == kind}
 
     def ancestors(self, commit: str, candidates: Collection[str]) -> set[str] | None:
         """Which of these full ids the commit contains, in one walk."""

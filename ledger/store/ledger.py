@@ -19,7 +19,8 @@ from ledger.rules import history, results, rounds
 from ledger.rules.facts import Facts
 from ledger.rules.findings import Finding
 from ledger.rules.records import Records
-from ledger.rules.standing import Standing, as_of, assess
+from ledger.rules.standing import Standing, assess
+from ledger.rules.targets import Row
 from ledger.store import database, tables
 from ledger.store.changes import rejoin
 from ledger.store.tables import Derived, Document
@@ -111,9 +112,10 @@ class Ledger:
 
     def rows(
         self, *, until: dt.date | None = None, commit: str | None = None
-    ) -> tuple[list[evidence.Attempt], list[results.Row]]:
+    ) -> tuple[list[evidence.Attempt], list[Row]]:
         readings = self.load(evidence.Attempt, "runs", commit)
-        attempts = results.settle(reading for reading in readings if not until or reading.night <= until)
+        ours = (reading for reading in readings if results.is_ours(reading, self.settings))
+        attempts = results.settle(reading for reading in ours if not until or reading.night <= until)
         return attempts, results.rows(attempts, self.settings)
 
     def stints(self, commit: str) -> list[evidence.Stint]:
@@ -125,7 +127,9 @@ class Ledger:
         return digest(self.settings.model_dump_json(), *stamps, size=24)
 
     def _derived(self, connection: Connection, name: str, source: str) -> str | None:
-        return connection.execute(select(Derived.body).where(Derived.name == name, Derived.source == source)).scalar()
+        """None unless it was built from these very files and is undamaged."""
+        row = connection.execute(select(Derived.source, Derived.body).where(Derived.name == name)).first()
+        return str(row[1]) if row and row[0] == digest(source, row[1]) else None
 
     def _history(self, connection: Connection, until: dt.date | None) -> history.History:
         source = self._source(*(f"{place}/evidence/runs/" for place in self.places))
@@ -137,7 +141,8 @@ class Ledger:
             runs = [(a.run, a.attempt, a.workflow, str(a.night), a.event, a.branch, a.commit, a.url) for a in attempts]
             database.insert(connection, tables.Run, runs, replace_all=True)
             database.insert(connection, tables.Result, [_result_row(row) for row in rows], replace_all=True)
-            database.insert(connection, Derived, [("history", source, _history_format().dump_json(built).decode())])
+            body = _history_format().dump_json(built).decode()
+            database.insert(connection, Derived, [("history", digest(source, body), body)])
             connection.commit()
         return built
 
@@ -165,6 +170,7 @@ class Ledger:
             issues=every(evidence.IssueLink),
             listed=[each for unread in every(evidence.Unread) for each in unread.attempts],
             lost=every(evidence.Lost),
+            visibility=every(evidence.Visibility),
             check=None if self.saved_only else self._check(),
         )
 
@@ -175,7 +181,7 @@ class Ledger:
 
     def _standing(self, connection: Connection, at: dt.date | None) -> Standing:
         records = self._records(connection, at)
-        standing = assess(as_of(records, at) if at else records, at or self.workspace.today)
+        standing = assess(records, at or self.workspace.today, looking_back=bool(at))
         if not at and not self.saved_only:
             source = digest(self._source("saved/", "unsaved/"), records.private)
             if self._derived(connection, "findings", source) is None:
@@ -197,7 +203,7 @@ class Ledger:
                 ]
                 database.insert(connection, tables.Finding, states, replace_all=True)
                 database.insert(connection, tables.Sighting, seen, replace_all=True)
-                database.insert(connection, Derived, [("findings", source, "")])
+                database.insert(connection, Derived, [("findings", digest(source, ""), "")])
                 connection.commit()
         return standing
 
@@ -235,7 +241,7 @@ class Ledger:
         return rejoin(finding.as_file(), self.private_files().get(finding.id))
 
 
-def _result_row(row: results.Row) -> tuple[object, ...]:
+def _result_row(row: Row) -> tuple[object, ...]:
     attempt, result = row.attempt, row.result
     return (
         None, attempt.run, attempt.attempt, str(attempt.night), row.job.name, row.target, row.outcome, row.counted,

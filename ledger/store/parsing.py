@@ -132,8 +132,6 @@ def parse_toml(text: str, model: type[M], name: object) -> M:
             f"{name}, line {line[1] if line else line_of(text, len(text.rstrip()))}: not valid TOML: {cause}. "
             "Correct that line."
         ) from None
-    except RecursionError:
-        raise LedgerError(f"{name}, line 1: nested too deeply to read. Restore the file from git.") from None
     except _UnknownKey as unknown:
         typed, table, repeated = unknown.args
         path = (*filter(None, table.split(".")), typed)
@@ -141,6 +139,8 @@ def parse_toml(text: str, model: type[M], name: object) -> M:
     except ValidationError as error:
         path, message = complaint(error)
         raise LedgerError(f"{_where(text, name, path)}: {message}. Correct it and try again.") from None
+    except (RecursionError, ValueError):
+        raise LedgerError(f"{name}: nested too deeply, or a number is too long. Restore the file from git.") from None
 
 
 def parse_evidence(text: str, model: type[M], name: object) -> M:
@@ -151,5 +151,6 @@ def parse_evidence(text: str, model: type[M], name: object) -> M:
         if error.errors()[0]["type"] != "json_invalid":
             _refuse_newer(json.loads(text), name)
         raise LedgerError(
-            f"{name}: {complaint(error)[1]}. Evidence is not meant to be edited: restore the file from git."
+            f"{name}: {complaint(error)[1]}. Evidence is not meant to be edited: "
+            "restore the file from git, or delete it and sync."
         ) from None

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ledger.rules.standing import Standing
 from ledger.store import files
-from ledger.store.changes import Changes, rejoin
+from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
 from ledger.store.workspace import Workspace
 
@@ -27,21 +27,14 @@ def save_unsaved(workspace: Workspace) -> list[Path]:
 
 
 def publish(ledger: Ledger, standing: Standing) -> list[Path]:
-    """Copy out of the private folder whatever is not restricted: it was disclosed, or the repository is private."""
+    """Copy out of the private folder the texts and inputs that are not restricted: disclosed, or in a private
+    repository.
+    """
     if not any(path.startswith("private/") for path in ledger.stamps):
         return []
-    changes, private = Changes(ledger.workspace), ledger.private_files()
-    stores = ledger.stored("input"), ledger.stored("crashes")
-    notes, public_notes = ledger.notes(private=True), ledger.notes()
-    for finding in standing.findings.values():
-        if finding.restricted:
-            continue
+    changes, stores = Changes(ledger.workspace), (ledger.stored("input"), ledger.stored("crashes"))
+    for finding in (each for each in standing.findings.values() if not each.restricted):
         for path in (store.get(sighting.key, "") for sighting in finding.own for store in stores):
             if path.startswith("private/"):
                 changes.contents[ledger.path(f"saved/{path.partition('/')[2]}")] = files.read_bytes(ledger.path(path))
-        if finding.file and finding.id in private:
-            whole, public = rejoin(finding.file, private[finding.id]), public_notes.get(finding.id, "")
-            further = notes.get(finding.id, "").replace(public, "").strip()
-            if whole != finding.file or further:
-                changes.finding(finding.id, whole, restricted=False, notes=further)
     return changes.write()

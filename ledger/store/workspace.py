@@ -1,5 +1,6 @@
 """Where things are in the user's repository."""
 
+import os
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
@@ -32,6 +33,7 @@ class Workspace:
         self.cache = self.findings / ".cache"
         # Evidence that was fetched but is not saved yet, laid out like findings/ itself.
         self.unsaved = self.cache / "unsaved"
+        self._private_is_open = False
         for folder in (self.findings, self.cache, self.unsaved, root / SETTINGS):
             files.refuse_link(folder)
 
@@ -62,7 +64,7 @@ class Workspace:
 
     @cached_property
     def private(self) -> Path:
-        folder = self.root / Path(self.settings.private_folder).expanduser()
+        folder = self.root / os.path.expanduser(self.settings.private_folder)  # noqa: PTH111 - this one never raises.
         files.refuse_link(folder)
         resolved, findings = folder.resolve(), self.findings.resolve()
         visible = resolved.is_relative_to(findings) and not any(
@@ -72,26 +74,31 @@ class Workspace:
             raise LedgerError(f"{SETTINGS}: private_folder overlaps the ledger's own files. Name a folder of its own.")
         return folder
 
-    def _ignore(self, folder: Path) -> None:
-        """The folder ignores itself, so it stays out of git wherever it is and whatever branch is checked out."""
-        folder.mkdir(mode=0o700 if folder != self.cache else 0o777, parents=True, exist_ok=True)
-        files.refuse_link(folder / ".gitignore")
-        files.write_all({folder / ".gitignore": b"*\n"}, self.cache)
+    def ignore(self, folder: Path) -> None:
+        """The folder ignores itself, so it stays out of git whatever branch is checked out."""
+        folder.mkdir(parents=True, exist_ok=True)
+        files.refuse_link(marker := folder / ".gitignore")
+        old = marker.read_bytes() if marker.exists() else b""
+        if old.split()[-1:] != [b"*"]:
+            files.write_all(
+                {marker: old + b"\n" * bool(old) + b"*\n"}, folder if folder == self.cache else self.scratch
+            )
 
     @cached_property
     def scratch(self) -> Path:
-        self._ignore(self.cache)
+        self.ignore(self.cache)
         return self.cache
 
     def open_private(self) -> Path:
-        marker = self.private / ".gitignore"
-        if not (marker.is_file() and marker.read_bytes() == b"*\n"):
-            if self.private.resolve().is_relative_to(self.root.resolve()) and self.git.ask(
-                "ls-files", "--", str(self.private)
-            ):
-                raise LedgerError(f"{SETTINGS}: git tracks files in private_folder. Name a folder of its own.")
-            self.scratch.mkdir(exist_ok=True)
-            self._ignore(self.private)
+        inside = self.private.resolve().is_relative_to(self.root.resolve())
+        if self._private_is_open:
+            return self.private
+        if inside and self.git.ask("ls-files", "--", str(self.private)):
+            raise LedgerError(f"{SETTINGS}: git tracks files in private_folder. Name a folder of its own.")
+        self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if inside:
+            self.ignore(self.private)
+        self._private_is_open = True
         return self.private
 
     def write(self, contents: Mapping[Path, bytes]) -> list[Path]:

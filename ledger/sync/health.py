@@ -1,5 +1,6 @@
 """Warns of what will cost the streak if nobody acts."""
 
+from concurrent.futures import Executor, Future
 from datetime import date
 
 from ledger.errors import CannotTell
@@ -9,7 +10,7 @@ from ledger.model.settings import Settings
 from ledger.text import one_line
 
 
-def schedule_warning(client: Client, workflow: str) -> str | None:
+def _schedule(client: Client, workflow: str) -> str | None:
     try:
         state = str((client.find(f"/actions/workflows/{workflow}") or {}).get("state", "active"))
     except CannotTell:
@@ -22,7 +23,7 @@ def schedule_warning(client: Client, workflow: str) -> str | None:
     )
 
 
-def retention_warning(client: Client, settings: Settings, listings: list[Listing], today: date) -> str | None:
+def _retention(client: Client, settings: Settings, listings: list[Listing], today: date) -> str | None:
     """Only an admin may read the setting. Anyone can see that a workflow's first runs are missing."""
     try:
         days = (client.find("/actions/permissions/artifact-and-log-retention", 403) or {}).get("days")
@@ -40,3 +41,10 @@ def retention_warning(client: Client, settings: Settings, listings: list[Listing
             "Sync and commit more often than that, or raise it under Settings > Actions."
         )
     return None
+
+
+def ask(
+    pool: Executor, client: Client, settings: Settings, listings: list[Listing], today: date
+) -> list[Future[str | None]]:
+    schedules = [pool.submit(_schedule, client, name) for name in settings.workflows]
+    return [*schedules, pool.submit(_retention, client, settings, listings, today)]

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ledger.github.runs import Listing
 from ledger.github.shapes import Repository, Run
-from ledger.model.evidence import Lost
+from ledger.model.evidence import Listed, Lost
 from ledger.model.settings import Settings, matches
 from ledger.rules import coverage
 from ledger.rules.history import Visit
@@ -31,6 +31,11 @@ class Task:
     @property
     def finished(self) -> bool:
         return self.attempt < self.run.run_attempt or self.run.status == "completed"
+
+    def listed(self, night: date) -> Listed:
+        return Listed(
+            workflow=self.workflow, run=self.run.id, attempt=self.attempt, number=self.run.run_number, night=night
+        )
 
     @property
     def is_new(self) -> bool:
@@ -57,15 +62,17 @@ def back_to(records: Records, workflow: str, wanted: set[str]) -> date:
     return min(dates) - timedelta(days=1)
 
 
-def wanting(records: Records) -> set[str]:
-    """Attempts that were read, but could be read better."""
-    exhausted, reading = set(records.check.exhausted if records.check else ()), records.settings.reading
-    visits = records.history.visits
+def wanting(records: Records, today: date) -> set[str]:
+    """Attempts that were read, but could be read better. A run with no job is believed after a week."""
+    gone, reading = set(records.check.exhausted if records.check else ()), records.settings.reading
     return {
         visit.key
-        for visit in visits
-        if not visit.finished or (visit.key not in exhausted and (visit.missing_logs or visit.reading != reading))
-    }
+        for visit in records.history.visits
+        if not visit.finished
+        or visit.missing_logs
+        or visit.reading != reading
+        or (visit.empty and (today - visit.night).days < 7)
+    } - gone
 
 
 def tasks(records: Records, repository: Repository, workflow: str, listing: Listing) -> list[Task]:
@@ -87,7 +94,11 @@ def lost(records: Records, workflow: str, listing: Listing, today: date) -> Iter
     unfinished = [
         (visit.number, int(visit.key.partition("-")[2]), visit.night) for visit in visits if not visit.finished
     ]
-    for number, attempt, night in (*unfinished, *((each.number, each.attempt, each.night) for each in waiting)):
+    running = [each for each in coverage.running(records) if each.workflow == workflow]
+    for number, attempt, night in (
+        *unfinished,
+        *((each.number, each.attempt, each.night) for each in waiting + running),
+    ):
         if number not in listed and night >= listing.reach:
             yield Lost(workflow=workflow, first=number, last=number, attempt=attempt, start=night, end=night)
     known = [(each.number, each.night) for each in visits] + [(each.number, each.night) for each in waiting]
@@ -101,8 +112,3 @@ def lost(records: Records, workflow: str, listing: Listing, today: date) -> Iter
         for (before, start), (after, end) in pairwise([newest, *later]):
             if after > before + 1:
                 yield Lost(workflow=workflow, first=before + 1, last=after - 1, start=min(start, today), end=end)
-
-
-def seen_up_to(listing: Listing, own: list[Task]) -> int:
-    unfinished = [task.run.run_number - 1 for task in own if not task.finished]
-    return min(unfinished, default=max((run.run_number for run in listing.runs), default=0))

@@ -10,8 +10,8 @@ from ledger.github.archives import CORRUPT
 from ledger.github.artifacts import Artifacts, mentions
 from ledger.github.shapes import Job
 from ledger.logs.commands import specific
-from ledger.logs.job import fuzzing_steps, has_engine
 from ledger.logs.names import pass_names
+from ledger.logs.purpose import fuzzing_steps, starts_engine
 from ledger.logs.read import read_log
 from ledger.logs.scan import LogTooLarge
 from ledger.logs.steps import Step
@@ -22,9 +22,14 @@ _LOG = re.compile(r"(?i)\.(log|txt|out|err)$|(^|[-_.])(log|output|stderr|stdout)
 
 
 @dataclass(frozen=True, slots=True)
-class _Silent:
+class _Fuzzing:
     job: Job
     step: Step
+
+    @property
+    def silent(self) -> bool:
+        """The end of a log, as `tail` prints it, may leave out a report."""
+        return not any(each.bannered for each in self.step.engine_passes)
 
     def score(self, path: str) -> int:
         """How much of what tells this job from its siblings is in the path."""
@@ -47,7 +52,7 @@ def _passes(artifacts: Artifacts, jobs: Sequence[Job]) -> list[tuple[str, list[P
                         sections = read_log(member.open())
                         passes = []
                         for section in sections:
-                            for each, name in zip(section.passes, pass_names(section), strict=True):
+                            for each, name in zip(section.passes, pass_names(Step(None, section)), strict=True):
                                 each.name, each.began, each.file = name, None, member.path
                                 passes.append(each)
                         found.append((f"{artifact.name}/{member.path}", passes))
@@ -62,18 +67,14 @@ def add_uploaded_output(artifacts: Artifacts, jobs: Sequence[tuple[Job, list[Ste
     Jobs in `ruled` are read as settings say, so their artifacts are not worth downloading.
     """
     fuzzing = [
-        _Silent(job, step)
+        _Fuzzing(job, step)
         for job, steps in jobs
         for step in fuzzing_steps(job.name, steps)
         if step.listed and step.listed.conclusion != "skipped"
     ]
-    heard = {each.job.id for each in fuzzing if has_engine(each.step)}
-    silent = [
-        each
-        for each in fuzzing
-        if not has_engine(each.step) and each.step.section.header and not each.step.build_failed
-    ]
-    if all(each.job.id in ruled and not each.step.starts_engine for each in silent):
+    heard = {each.job.id for each in fuzzing if not each.silent}
+    silent = [each for each in fuzzing if each.silent and each.step.section.header and not each.step.build_failed]
+    if all(each.job.id in ruled and not starts_engine(each.step) for each in silent):
         return
     for path, passes in _passes(artifacts, [job for job, _ in jobs]):
         label = " ".join([path, *(each.name or "" for each in passes)])
@@ -83,6 +84,7 @@ def add_uploaded_output(artifacts: Artifacts, jobs: Sequence[tuple[Job, list[Ste
         # A crash is kept even if its job is in doubt, unless a sibling's own log may have shown it. A clean pass is
         # not.
         if len(owners) == 1 and owners[0] in silent:
-            owners[0].step.section.passes += passes
+            section = owners[0].step.section
+            section.passes = [each for each in section.passes if each.file or each.crashes] + passes
         elif crashed and not any(each.job.id in heard for each in owners):
             next((each for each in owners if each in silent), silent[0]).step.section.passes += crashed

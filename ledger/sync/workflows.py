@@ -13,7 +13,7 @@ from ruamel.yaml.error import YAMLError
 
 from ledger.github.client import Client
 from ledger.logs.commands import fuzz_commands
-from ledger.logs.steps import is_chore
+from ledger.logs.purpose import is_chore
 from ledger.rules.schedule import Cron
 
 FOLDER = ".github/workflows"
@@ -54,7 +54,11 @@ def parse(file: str, content: bytes) -> Workflow:
             name, commands = str(step.get("name") or f"Run {script.partition(chr(10))[0]}"), fuzz_commands(script, {})
             ours |= "uses" in step and "fuzz-ledger" in script
             known |= any(command.certain for command in commands)
-            if ("fuzz" in name.lower() or commands) and not is_chore(name) and "fuzz-ledger" not in script:
+            if (
+                ("fuzz" in name.lower() or (commands and "fuzz" in script))
+                and not is_chore(name)
+                and "fuzz-ledger" not in script
+            ):
                 suspects.append((title, name))
     name = str(data.get("name", f"{FOLDER}/{file}"))
     called = bool(re.search(r"(?i)fuzz(?!-ledger|y)|cflite|\bafl\b", f"{file} {name}"))

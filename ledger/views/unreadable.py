@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from ledger.rules.history import Unreadable
 
+_TO_WRITE = "# The script hides the exit status, so also add: clean = 'WORDS THAT ONLY A CLEAN RUN PRINTS'"
+
 
 def merged(steps: Sequence[Unreadable]) -> list[Unreadable]:
     """One entry for all jobs of a matrix that share a target."""
@@ -20,7 +22,10 @@ def merged(steps: Sequence[Unreadable]) -> list[Unreadable]:
 def settings_for(step: Unreadable) -> str:
     values = {"job": step.job, "step": step.step, "target": step.target}
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items() if value]
-    lines += [f"{key} = '{pattern}'" for key, pattern in zip(("clean", "crash"), step.patterns, strict=False)]
+    lines += [
+        f"{key} = '{pattern}'" if pattern else _TO_WRITE
+        for key, pattern in zip(("clean", "crash"), step.patterns, strict=False)
+    ]
     return "\n".join(["[[fuzzer]]", *lines])
 
 

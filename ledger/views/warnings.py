@@ -66,6 +66,9 @@ def warnings(ledger: Ledger, standing: Standing) -> list[str]:
     found = [*(records.check.warnings if records.check else ()), *(() if standing.doubts else _stalled(standing))]
     if restricted := [finding for finding in standing.findings.values() if finding.restricted]:
         found += _inputs(ledger, standing, restricted)
+    usual = ledger.workspace.findings / ".private"
+    if usual != ledger.workspace.private and (usual / "inputs").is_dir():
+        found.append(f"findings/.private still holds inputs. Move what is in it to {records.settings.private_folder}.")
     if strays := [
         name for name in records.settings.targets if records.history.targets and name not in records.history.targets
     ]:

@@ -5,17 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from support.history import clean
 
-COLUMNS = [
-    "target",
-    "status",
-    "exit_code",
-    "started_utc",
-    "finished_utc",
-    "requested_duration_seconds",
-    "elapsed_seconds",
-    "artifact_count",
-    "log",
-]
+COLUMNS = ("target", "status", "exit_code", "started_utc", "finished_utc")
+COLUMNS += ("requested_duration_seconds", "elapsed_seconds", "artifact_count", "log")
 
 
 def campaign_folder(repo, name, commit, targets=("csv", "json"), hours=24, start=0, report=None, log=None, **cells):

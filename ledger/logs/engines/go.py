@@ -39,7 +39,7 @@ def _crash(lines: list[str]) -> Crash | None:
     text = "\n".join(lines)
     if re.search(r"goroutine stack exceeds|fatal error: stack overflow", text):
         return Crash("stack-overflow", "stack overflow", frames=_frames(lines))
-    if panic := re.search(r"(?m)^\s*(?:\S+\.go:\d+: )?(?:panic|fatal error): (.*?)(?: \[recovered.*\])?$", text):
+    if panic := re.search(r"(?m)^[ \t]*(?:\S+\.go:\d+: )?(?:panic|fatal error): (.*?)(?: \[recovered.*\])?$", text):
         return Crash("oom" if "out of memory" in panic[1] else "panic", "panic", panic[1], _frames(lines))
     if death := _DEATH.search(text):
         # The worker's output is lost. Its watchdog, after 10 s on one input, exits with status 2.
@@ -47,9 +47,9 @@ def _crash(lines: list[str]) -> Crash | None:
             return Crash("timeout", "hang")
         return Crash("oom", "killed worker") if "killed" in death[1] else Crash("crash", "dead worker")
     # t.Log writes lines of the same form, and the failure is the last of them.
-    if failures := re.findall(r"(?m)^\s+(\S+\.go:\d+): (.*)", text):
+    if failures := re.findall(r"(?m)^[ \t]+(\S+\.go:\d+): (.*)", text):
         # testify leaves the first line empty and puts the reason further down.
-        message = failures[-1][1].strip() or "".join(re.findall(r"\sError:\s+(.*)", text)[:1])
+        message = failures[-1][1].strip() or " ".join(re.findall(r"\t(?:Error|Messages):[ \t]+([^:\n]*)", text))
         return Crash("assertion", "test failure", message, site=located("", failures[-1][0]))
     # A known race in the fuzzer's shutdown, which leaves no failing input.
     if "context deadline exceeded" in text and "Failing input" not in text:
@@ -75,6 +75,13 @@ def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current.signal_safe = False
     if int(found[2]):
         current.advance(line, go_seconds(found[1]), int(found[2]))
+
+
+@reader.on("ok  \t", r"^ok  \t(\S+)")
+@reader.on("FAIL\t", r"^FAIL\t(\S+)\t")
+def _package(log: Transcript, line: Line, found: re.Match[str]) -> None:
+    if log.last and log.last.engine == reader.name and not log.last.scope:
+        log.last.scope, log.last.until = found[1], line.offset
 
 
 @reader.on("PASS", r"^PASS$")
@@ -113,8 +120,8 @@ def _failed(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 @reader.on(" fuzz tests to", r"testing: warning: no fuzz tests to fuzz", alone=True)
 @reader.on("will not fuzz", r"testing: will not fuzz", alone=True)
-@reader.on(" failed]", r"^FAIL\s+\S+ \[(build|setup) failed\]")
+@reader.on(" failed]", r"^FAIL\s+(\S+) \[(?:build|setup) failed\]")
 def _refused(log: Transcript, line: Line, found: re.Match[str]) -> None:
     refused = log.begin(reader.name, line)
-    refused.mode = "refused"
+    refused.mode, refused.scope = "refused", found[1] if found.lastindex else ""
     refused.close(line, "finished")

@@ -11,12 +11,12 @@ from ledger.logs.frames import at_frames, first_stack
 from ledger.logs.scan import Line, Reader
 from ledger.logs.transcript import ANY, Pass, Transcript
 
-reader = Reader("libFuzzer", rb"#\d+\t(?:NEW|REDUCE|pulse|RELOAD)|\tNEW_FUNC|INFO: Instrument")
+reader = Reader("libFuzzer", rb"#\d+\t(?:NEW|REDUCE|pulse|RELOAD)|\tNEW_FUNC|INFO: Instrument|go: downloading")
 FAMILY = (reader.name, "cargo-fuzz", "ClusterFuzzLite")
 
 
 def _pass(log: Transcript, line: Line) -> Pass:
-    return log.running(*FAMILY) or log.begin(reader.name, line)
+    return log.current(reader.name, line, *FAMILY)
 
 
 def program_name(path: str) -> str:
@@ -55,10 +55,17 @@ def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _done(log: Transcript, line: Line, found: re.Match[str]) -> None:
     # Engines started side by side all begin before any is done.
     waiting = (old for old in log.section.passes[::-1] if old.loaded is not None and not old.end and not old.crashes)
-    current = log.running(*FAMILY) or next(waiting, None) or log.begin(reader.name, line)
+    current = log.running(*FAMILY) or next(waiting, None) or _pass(log, line)
+    # On its own, this line could be any script's echo.
+    current.troubled |= (
+        not current.bannered and not any("\tDONE " in text for text in current.preamble) and current.loaded is None
+    )
     if int(found[1]) > (current.loaded or 0) and not (current.loaded is None and "-runs=0" in log.section.script):
         current.advance(line, int(found[2]), int(found[1]))
     current.close(line, "finished")
+    if current.workers:
+        current.workers -= 1
+        current.end = None if current.workers else current.end
 
 
 @reader.on("libFuzzer: ", r"libFuzzer: run interrupted", alone=True)
@@ -96,7 +103,7 @@ def _input(log: Transcript, line: Line, found: re.Match[str]) -> None:
     log.saved(line, path, data)
 
 
-@reader.on(" time(s) each", r"(\S+): Running \d+ inputs \d+ time\(s\) each")
+@reader.on(" time(s) each", r"(?<!\S)(\S+): Running \d+ inputs \d+ time\(s\) each")
 def _replay(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = _pass(log, line)
     if not current.fuzzed:
@@ -149,13 +156,30 @@ def _fork_done(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 @reader.on(".log 2>&1", r"^(?:\S*python[\d.]* )?([^\s+]+) .*>fuzz-\d+\.log 2>&1$", alone=True)
 def _worker(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    if not (log.last and log.last.name == program_name(found[1]) and log.last.workers):
-        log.begin(reader.name, line, program_name(found[1])).workers = True
+    current, name = log.last, program_name(found[1])
+    if not (current and current.name == name and (current.workers is not None or not current.fuzzed)):
+        current = log.begin(reader.name, line, name)
+    current.workers, current.end = (current.workers or 0) + 1, None
 
 
 @reader.on("== Job ", r"^=+ Job \d+ exited with exit code (-?\d+)")
 def _worker_done(log: Transcript, line: Line, found: re.Match[str]) -> None:
     """The worker's log follows. Workers run side by side, so the pass lasts as long as the longest."""
     current = log.last or log.begin(reader.name, line)
-    current.nested = 1
+    current.nested, current.end = max(current.nested, 1), None
     current.troubled |= found[1] != "0"
+
+
+@reader.on("Segmentation fault", r"(Segmentation fault)")
+@reader.on("(core dumped)", r"(Aborted|Bus error|Illegal instruction|Floating point exception) +\(core dumped\)")
+@reader.on("target exited with", r"Fuzz target exited with signal: \d+ \((SIG(?!KILL|TERM|INT)[A-Z]+)")
+def _died_unreported(log: Transcript, line: Line, found: re.Match[str]) -> None:
+    """The shell's word, or cargo-fuzz's, for a death that the engine's handlers missed."""
+    if (current := log.running()) and not current.crashes and not current.spare_input:
+        log.died(line, Crash("crash", found[1], lines=[line.text]))
+
+
+@reader.on("target exited with", r"Fuzz target exited with exit (?:status|code): (?!72\b)")
+def _exited(log: Transcript, line: Line, found: re.Match[str]) -> None:
+    if log.last and log.last.end != "stopped":
+        log.last.failed = True

@@ -23,8 +23,10 @@ def _backtrace(lines: list[str]) -> list[Frame]:
     return frames
 
 
-@reader.on("panicked at ", r"thread '.*' (?:\(\d+\) )?panicked at (?:'(.*)', )?(\S+:\d+:\d+):?$", alone=True)
-@reader.on("panicked at ", r"thread '.*' panicked at '((?!.*', \S+:\d+:\d+$).*)()$", alone=True)
+@reader.on(
+    "panicked at ", r"^(?>.*?thread ')[^']{0,200}' (?:\(\d+\) )?panicked at (?:'(.*)', )?(\S+:\d+:\d+):?$", alone=True
+)
+@reader.on("panicked at ", r"^(?>.*?thread ')[^']{0,200}' panicked at '((?!.*', \S+:\d+:\d+$).*)()$", alone=True)
 def _panic(log: Transcript, line: Line, found: re.Match[str]) -> None:
     lines = line.after(_END, 2000)
     message = found[1] or (lines[0] if lines else "")
@@ -50,9 +52,11 @@ def _overflow(log: Transcript, line: Line, found: re.Match[str]) -> None:
     log.suspect(line, Crash("stack-overflow", "stack-overflow", lines=[line.text]))
 
 
-@reader.on("artifact_prefix=", r"Running `(.+?) -artifact_prefix=", alone=True)
+@reader.on("artifact_prefix=", r"^[^`]*Running `([^`]+?) -artifact_prefix=(\S*)", alone=True)
 def _running(log: Transcript, line: Line, found: re.Match[str]) -> None:
     started = log.begin(reader.name, line, program_name(found[1]), nested=1)
+    crate = re.search(r"([^/\\]+)[/\\]fuzz[/\\]artifacts[/\\]", found[2])
+    started.scope = crate[1] if crate else ""
     if re.search(r" -(merge|minimize_crash)=1", line.text):
         started.mode = "upkeep"
 

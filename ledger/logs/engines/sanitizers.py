@@ -37,6 +37,8 @@ def _report(log: Transcript, line: Line, found: re.Match[str]) -> None:
     lines = report_lines(line)
     names = {"leak": "memory leak", "oom": "out-of-memory"}
     crash = Crash(kind, names.get(kind, "abort" if what == "ABRT" else what), frames=first_stack(lines), lines=lines)
+    access = re.match(r"(READ|WRITE) of size", lines[1]) if lines[1:] else None
+    crash.access = access[1] if access else ""
     if kind == "crash":
         log.died(line, crash)
         return
@@ -66,7 +68,7 @@ def _undefined(log: Transcript, line: Line, found: re.Match[str]) -> None:
         log.report(line, Crash("undefined", "undefined behaviour", message, first_stack(lines), site, lines))
 
 
-@reader.on("Assertion ", r"(?<!\S)(\S+):(\d+): .*Assertion [`'](.*)' failed", alone=True)
+@reader.on("Assertion ", r"^(?>.*?(?<!\S)(\S+):(\d+): )(?>.*?Assertion [`'])(.*)' failed", alone=True)
 def _assert(log: Transcript, line: Line, found: re.Match[str]) -> None:
     # The condition is source text, so all of it identifies the bug.
     log.suspect(
