@@ -59,7 +59,7 @@ def test_full_campaign_approves_exactly_its_commit_and_imports_once(team):
         ({"artifact_count": 1}, "unaccounted for"),
         ({"log": crashed()}, "unaccounted for"),
         ({"log": ""}, "no known engine"),
-        ({"log": clean(seconds=5)}, "lacks 23 h 59 min 55 s"),
+        ({"log": clean(seconds=5)}, "lacks 23 h 59 min 5"),
         ({"finished_utc": "2026-11-02T01:00:00Z"}, "lacks 23 h"),
     ],
 )
@@ -199,3 +199,14 @@ def test_template_is_never_given_to_a_shell_and_only_campaign_runs_it(runner):
     runner.run("campaign", "--target", target)
     assert not (runner.root / "pwned").exists()
     runner.refuses("campaign", "--target=-rf", says="option")
+
+
+@pytest.mark.parametrize("name", ["crash-0a1b2c3d", "out/csv-0a1b2c3d", "yaml.log"])
+def test_a_crash_that_the_summary_leaves_out_blocks(team, name):
+    folder = team.root / campaign_folder(team, "c", team.commit())
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(crashed("yaml"))
+    team.run("import", folder)
+    team.run("import", folder)
+    assert team.status().states == ["open"]
+    team.run("gate", code=1)

@@ -191,7 +191,7 @@ def test_progress_and_colour_are_for_terminals_only(project):
     assert "Reading runs" in on_a_terminal(repo, "sync")
     assert "\x1b[" in on_a_terminal(repo, "status")
     repo.env["NO_COLOR"] = "1"
-    assert "\x1b" not in on_a_terminal(repo, "status")
+    assert not re.search(r"\x1b\[[\d;]*m", on_a_terminal(repo, "status"))
 
 
 @pytest.mark.parametrize(

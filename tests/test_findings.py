@@ -48,7 +48,8 @@ def test_silence_closes_nothing_and_neither_does_retiring(project):
     _, repo = crashed_once(project, 40, 39)
     repo.run("retire", "csv", "--reason", "Gone.")
     assert repo.status().states == ["open"]
-    assert repo.close("--fix", commit_id(38), *TEST).states == ["verifying"]
+    # The nights before it was retired are proof all the same.
+    assert repo.close("--fix", commit_id(38), *TEST).states == ["fixed"]
 
 
 def test_fix_is_proved_by_the_first_clean_night_that_contains_it(project):

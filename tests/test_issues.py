@@ -74,12 +74,12 @@ def test_strangers_imitation_changes_nothing(project):
 
 def test_crash_text_is_neither_markup_nor_a_mention(project):
     _, repo, issues = filed(
-        project, message="``` @everyone <img src=x> fixes #1 <!-- fuzz-ledger:end --> [a](https://e.example)"
+        project, message="``` @everyone <img src=x> fixes #1 <!-- fuzz-ledger:end --> [a](https://lure.example)"
     )
     repo.run("issues")
     repo.run("issues")
     prose = re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(issues[0]["body"]))
-    assert not re.search(r"@everyone|<img|#1\b|e\.example", prose)
+    assert not re.search(r"@everyone|<img|#1\b|lure\.example", prose)
     assert not re.search(r"@|<img|#1", issues[0]["title"])
     assert len(writes(repo)) == 1
 
@@ -113,3 +113,14 @@ def test_status_offers_the_pull_request_that_closed_the_issue(project):
     assert "--fix '#8'" in repo.synced()["next"]
     repo.run("issues")
     assert issues[0]["state"] == "closed"
+
+
+def test_a_clone_that_is_behind_changes_nothing_and_words_above_ours_stay(project):
+    _, repo, issues = filed(project)
+    repo.run("issues")
+    behind = repo.clone()
+    issues[0]["body"] = "Assigned to the parser team.\n\n" + issues[0]["body"]
+    repo.run("close", "csv", "--as", "upstream", "--reason", "In the regex crate.")
+    repo.run("issues")
+    assert "left alone" in behind.run("issues").out
+    assert [(issue["state"], issue["body"][:8]) for issue in issues] == [("closed", "Assigned")]

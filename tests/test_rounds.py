@@ -98,7 +98,7 @@ def test_manifest_becomes_findings_that_cover_their_seeds(laptop):
     }
     assert laptop.json("rounds")[0]["uncovered"] == {"dot": ["5"], "neato": ["1"]}
     shown = laptop.json("show", "splines")
-    assert (shown["severity"], shown["labels"], shown["notes"]) == ("high", ["layout"], "Off by *one*.")
+    assert (shown["severity"], shown["labels"], shown["notes"]) == ("high", ["layout"], "Off by *one*.\n\nowner: ?")
     laptop.run("reopen", "rounding")
     laptop.commit()
     laptop.run("import", manifest)

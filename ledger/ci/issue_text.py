@@ -11,13 +11,14 @@ from ledger.text import one_line, plural, some
 from ledger.views.texts import WITHHELD, Texts
 
 END = "<!-- fuzz-ledger:end -->"
-MARKER = re.compile(r"<!-- fuzz-ledger:finding ([a-z0-9_-]+) ([a-z-]+) -->")
+MARKER = re.compile(r"<!-- fuzz-ledger:finding ([a-z0-9_-]+) ([a-z-]+)(?: ([0-9]{1,12}))? -->")
 INLINE_INPUT_BYTES, MOST_RUNS = 4096, 10
 
 
 @dataclass(frozen=True, slots=True)
 class IssueText:
     title: str
+    marker: str
     body: str
     labels: list[str]
 
@@ -42,7 +43,7 @@ def _labels(finding: Finding, texts: Texts) -> list[str]:
 def _details(finding: Finding, texts: Texts) -> list[str]:
     details, path, parts = texts.details(finding), texts.input(finding), []
     if details and details.excerpt:
-        parts.append(block(details.excerpt.replace("<!-- fuzz-ledger", "<!- - fuzz-ledger")))
+        parts.append(block(details.excerpt))
     if path:
         name = f"findings/inputs/{path.name}"
         parts.append(f"Input: {code(name)}")
@@ -51,14 +52,13 @@ def _details(finding: Finding, texts: Texts) -> list[str]:
         parts += ["To reproduce it:", block(texts.reproduce(finding, name) or "")]
     seeds, notes = texts.file(finding).seeds, texts.notes(finding)
     parts += [f"Seeds: {code(some(seeds, 30))}"] if seeds else []
-    return parts + ([block(notes[:20_000].replace("<!-- fuzz-ledger", "<!- - fuzz-ledger"))] if notes else [])
+    return parts + ([block(notes[:20_000])] if notes else [])
 
 
-def issue_text(finding: Finding, texts: Texts) -> IssueText:
+def issue_text(finding: Finding, texts: Texts, knowledge: int) -> IssueText:
     title, seen = texts.title(finding), finding.sightings
     state = f"{finding.state}, and {why_it_blocks(finding)}" if finding.blocks else finding.state
     parts = [
-        f"<!-- fuzz-ledger:finding {finding.id} {finding.state} -->",
         f"Finding {code(finding.id)} ({finding.kind}) in {some(map(code, finding.targets), 10)}. State: {code(state)}.",
     ]
     parts += (
@@ -78,12 +78,13 @@ def issue_text(finding: Finding, texts: Texts) -> IssueText:
     parts += [
         "Once a fix is ready, name it. This issue closes when the fix is proved.",
         block(f"fuzz-ledger close {finding.id} --fix COMMIT --test PATH"),
-        END,
     ]
     # A title is not Markdown, but it does notify whoever it mentions and link whatever it numbers.
     headline = one_line(f"{finding.id}: {title or finding.kind}", 200).replace("@", "(at)").replace("`", "'")
     return IssueText(
         re.sub(r"#(?=\d)", "no. ", headline).replace("<", "\u2039").replace(">", "\u203a")[:250],
-        "\n\n".join(parts),
+        f"<!-- fuzz-ledger:finding {finding.id} {finding.state} {knowledge} -->",
+        # Crash text that imitates a marker would end our part of the body early.
+        "".join(f"\n\n{part}" for part in parts).replace("<!-- fuzz-ledger", "<!- - fuzz-ledger") + f"\n\n{END}",
         _labels(finding, texts),
     )

@@ -1,8 +1,10 @@
 """A campaign made by a team's own script: summary.tsv, a log per target and report.md."""
 
 import re
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from ledger.dates import parse_time
@@ -11,6 +13,7 @@ from ledger.imports.table import column, read_table
 from ledger.local.did import Did
 from ledger.local.record import Recorder
 from ledger.local.stint import crash_inputs, settle
+from ledger.logs.standalone import read_standalone
 from ledger.model.evidence import Stint
 from ledger.rules.stints import SLACK_SECONDS, fault
 from ledger.store import files
@@ -96,8 +99,8 @@ def _line(folder: Path, row: dict[str, str], facts: dict[str, str], ledger: Ledg
     status = column(row["status"])
     if status not in ("passed", "failed", "dry_run"):
         raise ValueError(f"status is {row['status']!r}, not passed, failed or dry-run")
-    if not row["target"]:
-        raise ValueError("the target is empty")
+    if not row["target"] or not row["target"].isprintable():
+        raise ValueError("the target is empty or holds a control character")
     dry = status == "dry_run" or facts["mode"] != "execute"
     started, ended = (
         parse_time("1970-01-01T00:00Z" if dry and row[key] in ("", "-") else row[key])
@@ -126,28 +129,49 @@ def _line(folder: Path, row: dict[str, str], facts: dict[str, str], ledger: Ledg
     return _Line(draft, passed, _number(row, "artifact_count", blank=dry), _log(folder, row))
 
 
+def _unlisted(folder: Path, lines: list[_Line], recorder: Recorder) -> Iterator[_Line]:
+    """A script that dies at a crash never writes that target's line. A log of the whole run only repeats crashes."""
+    listed = {line.log for line in lines}
+    for path in sorted(folder.glob("*.log")):
+        if path not in listed and path.is_file() and not path.is_symlink():
+            with path.open("rb") as log:
+                read = read_standalone(log)
+            if read.reading.engine and any(crash.title not in recorder.titles for crash, _ in read.crashes):
+                draft = lines[-1].draft.model_copy(update={"target": path.stem, "seconds": 0, "dry_run": False})
+                yield _Line(draft, passed=False, inputs=0, log=path)
+
+
+def _owner(path: Path, lines: list[_Line]) -> str:
+    """The target that the path names. Failing that, one whose line reports an input or a failure."""
+    named = [
+        line
+        for line in lines
+        if f"/{line.draft.target}/" in f"/{path.as_posix()}" or path.name.startswith(f"{line.draft.target}-")
+    ]
+    if named:
+        return max((line.draft.target for line in named), key=len)
+    return max(lines, key=lambda line: (line.inputs, not line.passed)).draft.target
+
+
 def import_campaign(ledger: Ledger, folder: Path) -> Did:
     summary, report = (find(folder, name) for name in FILES)
     if not summary or not report:
         raise LedgerError(f"{folder} has no {FILES[bool(summary)]}. A campaign needs both {' and '.join(FILES)}.")
-    facts, lines = _report(report), []
+    facts, lines, readers = _report(report), list[_Line](), dict[Path, _Line]()
     facts["commit"] = ledger.workspace.git.commit(facts["commit"])
     for number, row in read_table(summary, COLUMNS):
         try:
-            lines.append(_line(folder, row, facts, ledger))
+            lines.append(line := _line(folder, row, facts, ledger))
+            if line.log and not line.draft.dry_run and readers.setdefault(line.log.resolve(), line) != line:
+                raise ValueError(f"{line.log.name} is the log of an earlier line too, and can prove only one run")
         except ValueError as error:
             raise LedgerError(f"{summary}, line {number}: {error}. Correct it and import again.") from None
     if not lines:
         raise LedgerError(f"{summary} has a header but no target. Import a campaign that has run.")
     recorder, did = Recorder(ledger, ledger.standing()), Did()
-    for line in lines:
-        places = [folder / "artifacts" / line.draft.target, folder / line.draft.target]
-        inputs = [
-            path
-            for place in places
-            if place.resolve().parent in (folder.resolve(), folder.resolve() / "artifacts")
-            for path in crash_inputs(place)
-        ]
+    leftovers = crash_inputs(folder, [line.draft.target for line in lines])
+    for line in chain(lines, _unlisted(folder, lines, recorder)):
+        inputs = [path for path in leftovers if _owner(path.relative_to(folder), lines) == line.draft.target]
         with line.log.open("rb") if line.log else nullcontext() as log:
             stint = settle(recorder, line.draft, log, passed=line.passed, inputs=inputs, claimed_inputs=line.inputs)
         recorder.changes.evidence(stint)

@@ -8,45 +8,51 @@ from ledger.local.did import Did
 from ledger.local.record import Recorder, Report
 from ledger.local.replay import replay
 from ledger.store.ledger import Ledger
-from ledger.text import plural
+from ledger.text import plural, some
 
 MOST_INPUTS = 10_000
-_SAVED = re.compile(r"(?:(.+?)[-_])?(?:crash|timeout|oom|leak)-.+|id[:_]\d.*")
+_SAVED = re.compile(r"(?:(.+?)-)??(?:crash|timeout|oom|leak|minimized-from)-.+|id[:_]\d.*")
+_HASHED = re.compile(r"(.+)-[0-9a-f]{4,64}(?:\.\w+)?", re.IGNORECASE)
 
 
 def _target(folder: Path, path: Path, given: str | None) -> str | None:
     """None for a file that is not a crash input."""
     parts = path.relative_to(folder).parts
-    if (
-        path.suffix.lower() in (".log", ".txt", ".md", ".summary")
-        or any(part[0] == "." for part in parts)
-        or "slow-unit-" in path.name
-    ):
+    if path.suffix.lower() in (".log", ".md", ".summary") or re.search("slow-unit-|^README", path.name):
         return None
-    if saved := _SAVED.fullmatch(path.name):
-        if not (target := given or saved[1] or (parts[0] if parts[1:] else None)):
-            raise LedgerError(
-                f"{path} does not say which target it is for. "
-                "Give --target, or put it in a folder named after its target."
-            )
-        return target
-    hashed = re.fullmatch(r"(.+)-[0-9a-f]{6,64}(\.\w+)?", path.name, re.IGNORECASE)
-    return given or hashed[1] if hashed else None
+    saved, hashed = _SAVED.fullmatch(path.name), _HASHED.fullmatch(path.name)
+    if not saved:
+        return given or hashed[1] if hashed else None
+    if not (target := given or saved[1] or (parts[0] if parts[1:] else None)):
+        raise LedgerError(
+            f"{path} does not say which target it is for. Give --target, or put it in a folder named after its target."
+        )
+    return target
 
 
 def import_crashes(ledger: Ledger, folder: Path, given: str | None) -> Did:
     workspace, did = ledger.workspace, Did()
     paths = sorted(path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    inputs = [(path, target) for path in paths if (target := _target(folder, path, given))]
+    named = {
+        path: _target(folder, path, given)
+        for path in paths
+        if not any(part[0] == "." for part in path.relative_to(folder).parts)
+    }
+    inputs = [(path, target) for path, target in named.items() if target]
+    if skipped := [path.name for path, target in named.items() if not target]:
+        did.messages.append(f"Skipped, since they are not named as crash inputs: {some(skipped)}")
     if not inputs or len(inputs) > MOST_INPUTS:
         raise LedgerError(
             f"{folder} holds {plural(len(inputs), 'crash input')}. "
             f"Give a folder with 1 to {MOST_INPUTS:,} files named TARGET-HASH or TARGET/crash-HASH, or a "
             "campaign's folder."
         )
-    ledger.standing()
+    retired = ledger.standing().records.ruled("retire")
     commit, reports = workspace.git.resolve("HEAD"), list[tuple[str, Report]]()
     for path, target in inputs:
+        if target in retired:
+            did.messages.append(f"{path.name}: skipped, since {target} is retired")
+            continue
         name, done = path.relative_to(folder).as_posix(), replay(ledger, target, path)
         if done.failure:
             raise CannotTell(f"Nothing was imported. The replay of {path} proves nothing: {done.failure}")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -20,17 +21,29 @@ from ledger.store.ledger import Ledger
 from ledger.store.parsing import complaint, line_of, refuse_conflicts
 from ledger.text import digest, plural, printable, slug
 
+_REASONS = {
+    "upstream": "the reference program is at fault",
+    "wontfix": "so triaged",
+    "reopen": "a later manifest withdrew its verdict",
+}
+
+
+def _listed(value: object) -> list[object]:
+    if isinstance(value, str):
+        return [word for word in re.split(r"[,;\s]+", value) if word]
+    return value if isinstance(value, list) else [value]
+
 
 def _seeds(value: object) -> list[str]:
-    return list(map(seed_text, value if isinstance(value, list) else [value]))
+    return list(map(seed_text, _listed(value)))
 
 
 class Cause(BaseModel):
-    model_config = ConfigDict(defer_build=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(defer_build=True, extra="allow", str_strip_whitespace=True, coerce_numbers_to_str=True)
     slug: Annotated[str, Field(min_length=1)]
     title: Annotated[str, Field(min_length=1)]
     kind: Annotated[Kind, AnyCase] = "difference"
-    engine: Texts = ()
+    engine: Annotated[Texts, BeforeValidator(_listed)] = ()
     labels: Texts = ()
     severity: str | None = None
     seeds: Annotated[list[str], BeforeValidator(_seeds)] = []
@@ -82,6 +95,15 @@ def read_causes(path: Path) -> list[Cause]:
     return list(causes.values())
 
 
+def _decisions(cause: Cause, file: FindingFile, today: date) -> list[Decision]:
+    """A manifest may change its own verdict, never a person's."""
+    action = "upstream" if cause.upstream_c else "wontfix" if cause.close_as_wontfix else "reopen"
+    last = file.decision[-1] if file.decision else None
+    if action == (last.action if last else "reopen") or (last and last.reason not in _REASONS.values()):
+        return []
+    return [Decision.model_validate({"action": action, "date": today, "reason": _REASONS[action]})]
+
+
 def import_manifest(ledger: Ledger, path: Path) -> Did:
     causes, standing = read_causes(path), ledger.standing()
     changes, did, today = Changes(ledger.workspace), Did(), ledger.workspace.today
@@ -91,7 +113,7 @@ def import_manifest(ledger: Ledger, path: Path) -> Did:
         signature, plain = digest("manifest", cause.slug), slug(cause.slug, 80)
         name = by_signature.get(signature) or (f"{plain}-{signature[:6]}" if plain in taken else plain)
         known = standing.findings.get(name)
-        # Whatever people have since decided or rewritten stands. A later manifest only adds.
+        # Whatever people have since decided or rewritten stands.
         file = (
             ledger.whole_file(known)
             if known
@@ -109,17 +131,12 @@ def import_manifest(ledger: Ledger, path: Path) -> Did:
         file = file.model_copy(
             update={"seeds": tuple(dict.fromkeys((*file.seeds, *(() if restricted else cause.seeds))))}
         )
-        if not file.decision and (cause.upstream_c or cause.close_as_wontfix):
-            waiver = Decision(
-                action="upstream" if cause.upstream_c else "wontfix",
-                date=today,
-                reason="the reference program is at fault" if cause.upstream_c else "so triaged",
-            )
-            file = file.model_copy(update={"decision": (waiver,)})
+        file = file.model_copy(update={"decision": (*file.decision, *_decisions(cause, file, today))})
         notes = [
             printable(re.sub(r"\r\n?", "\n", cause.body)),
             f"Seen in {plural(cause.case_count, 'case')} when it was triaged." if cause.case_count else "",
         ]
+        notes += [printable(f"{key}: {value}") for key, value in (cause.model_extra or {}).items()]
         notes += [f"Seeds: {', '.join(cause.seeds)}"] if restricted and cause.seeds else []
         changes.finding(name, file, restricted=restricted, notes="" if known else "\n\n".join(filter(None, notes)))
         taken.add(name)

@@ -39,6 +39,8 @@ def _file(entry: Entry, signature: str) -> FindingFile:
 
 def _without(page: Page, understood: Understood) -> Page:
     gone = {line for lines in (*(entry.lines for entry in understood.entries), *understood.spent) for line in lines}
+    # Text elsewhere on the page may use a link that is defined under a bug's heading.
+    gone = {line for line in gone if not re.match(r" {0,3}\[[^]]+\]:\s+\S", page.lines[line])}
     kept: list[str] = []
     for index, line in enumerate(page.lines):
         if index not in gone and (line.strip() or index - 1 not in gone or (kept and kept[-1].strip())):
@@ -83,7 +85,7 @@ def import_notes(ledger: Ledger, path: Path, *, dry_run: bool) -> Did:
     changes, did, taken = Changes(ledger.workspace), Did(), set(standing.findings)
     names = {file.signature: name for name, file in standing.records.files.items()}
     for entry in understood.entries:
-        signature = digest("adopted", *entry.targets, *entry.notes.split())
+        signature = digest("adopted", entry.status, *entry.targets, *entry.notes.split())
         name = names.get(signature) or new_id(entry.targets[0], signature, taken)
         if name not in taken:
             label = f"{entry.label}\n\n" if entry.status == "open" and len(entry.label.split()) > 3 else ""

@@ -5,58 +5,27 @@ import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
 
 from markdown_it.tree import SyntaxTreeNode
 
-from ledger.dates import DATE, parse_date
+from ledger.dates import DATE
 from ledger.imports.table import column
+from ledger.imports.wording import Status, date_in, dates_in, fixes_in, kind_in, plain, status_in, undone
 from ledger.model.base import Kind
 from ledger.page.layout import Heading, Page
 
-Status = Literal["open", "fixed", "upstream", "wontfix", "not-a-bug"]
-
-# In order: "not fixed" is open, and "fixed upstream" is not ours.
-_STATUSES: list[tuple[str, Status]] = [
-    (r"won.?t.?fix|will not (be )?fix", "wontfix"),
-    (r"not.a.bug|false positive|by design|as intended", "not-a-bug"),
-    (
-        r"upstream|third.party|dependenc|not (in )?(ours?|their|theirs|the project|this (project|crate|repo)"
-        r"|[\w-]+['\u2019]s)\b|^recorded\b.*\bnot\b",
-        "upstream",
-    ),
-    (
-        r"\b(open|unfixed|unresolved|outstanding|pending|not (yet )?(been )?(fixed|resolved)|to (be fixed|fix|do))\b",
-        "open",
-    ),
-    (r"\b(fixed|resolved|closed)\b", "fixed"),
-]
-_KINDS: list[tuple[str, Kind]] = [
-    (r"use.after.free|buffer.over|double.free|segv|segfault|uninitiali[sz]ed|out.of.bounds (read|write)", "memory"),
-    (r"stack.overflow|recursion", "stack-overflow"),
-    (r"time.?out|timed out|\bhangs?\b|infinite loop|quadratic|exponential", "timeout"),
-    (r"\boom\b|out.of.memory", "oom"),
-    (r"\bleak", "leak"),
-    (r"assert", "assertion"),
-    (r"panic|unwrap", "panic"),
-    (r"exception|\w+Error\b", "exception"),
-    (r"undefined behaviou?r|ubsan", "undefined"),
-]
+_BLOCKS = ("bullet_list", "ordered_list", "table")
 _NAME = r"(?:\*\*|__)?`[^`\n]+`(?:\*\*|__)?|\*\*[\w./-]+\*\*"
 _ITEM = re.compile(
     rf"((?:{_NAME})(?:(?:,|,? and|,? &| ?/) ?\s*(?:{_NAME}))*|[\w./-]+(?= \())\s*(?:\(((?:[^()]"
     r"|\([^()]*\))*)\))?\s*(:|[-\u2013\u2014]+\s|,)?\s*(.*)",
     re.DOTALL,
 )
-_FIX = re.compile(
-    r"(?i)\bfix(?:ed)?\b[^.;]{0,30}?(?:\b(?:in|by|with|via)|:)\s+(?:PR |pull request |commit )?[\[`]?(#\d{1,9}"
-    r"|(?=\w*\d)(?=\w*[a-f])[0-9a-f]{7,40})\b"
-)
 _COLUMNS = {
     "target": r"(fuzz_?)?(targets?|fuzzers?|harness|engine)",
     "found": r"date|found|first_seen|seen|when|reported|discovered|date_found|found_on",
     "status": r"status|state",
-    "fix": r"fix|fixed|fixed_(in|by|on)|commit|pr|resolution",
+    "fix": r"fix|fixed|fixed_(in|by|on)|fix_commit|pr|resolution",
 }
 
 
@@ -79,20 +48,6 @@ class Understood:
     entries: list[Entry] = field(default_factory=list)
     spent: list[range] = field(default_factory=list)  # Labels and table heads that have nothing left under them.
     left: list[tuple[int, str]] = field(default_factory=list)  # The line, and why.
-
-
-def status_in(words: str) -> Status | None:
-    words = " ".join(re.sub(r"[*_`]", "", words).lower().split())
-    return next((status for pattern, status in _STATUSES if re.search(pattern, words)), None)
-
-
-def _date(words: str) -> date | None:
-    found = re.search(DATE, words)
-    return parse_date(found[0]) if found else None
-
-
-def _plain(words: str) -> str:
-    return " ".join(re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", words).replace("`", "").replace("**", "").split())
 
 
 def _span(node: SyntaxTreeNode) -> range:
@@ -122,28 +77,19 @@ class _Reader:
             self.result.left.append((lines.start + 1, "it names no target"))
             return False
         flat = " ".join(notes.split())
-        said = re.search(rf"(?i)\b(?:fixed|resolved)\b[^.;]{{0,40}}?({DATE})", flat)
+        mended = bool(date_in(fix) or fixes_in(f"fixed in {fix}") or re.match(r"(?i)\W*(yes\b|v?\d+\.\d)", fix))
         # Without a label, only a plain statement counts: anything less stays open.
-        stated = (
-            "fixed"
-            if re.search(r"(?:^|[.;:(] ?)Fixed\b", flat) or (fix and (_date(fix) or _FIX.search(f"fixed in {fix}")))
-            else ""
-        )
-        title = re.split(r"(?<=[a-z0-9)][.!?])\s", _plain(words), maxsplit=1)[0][:200]
-        kind: Kind = next((kind for pattern, kind in _KINDS if re.search(pattern, words, re.IGNORECASE)), "crash")
-        entry = Entry(
-            lines,
-            tuple(targets),
-            status_in(status) or (None if status else status_in(label or stated)) or "open",
-            title,
-            notes,
-            kind,
-            label,
-        )
-        entry.found = _date(when) if when else None if said else _date(flat)
-        if entry.status == "fixed":
-            entry.fixed = _date(fix) or _date(status) or (parse_date(said[1]) if said else entry.found)
-            entry.fixes = tuple(dict.fromkeys(found.lower() for found in _FIX.findall(f"{flat}. Fixed in {fix}")))
+        stated = mended or re.search(r"(?:^|[.;:(] ?)Fixed(?:[.,)]| (?:in|on|by|with|since|\d))", flat)
+        state = status_in(status or label) or ("fixed" if stated and not status else "open")
+        if state == "fixed" and (undone(flat) or re.match(r"(?i)\W*(no|not|planned|pending|tbd|todo)\b", fix)):
+            state = "open"
+        title = re.split(r"(?<=[a-z0-9)][.!?])\s", plain(words), maxsplit=1)[0][:200]
+        entry = Entry(lines, tuple(targets), state, title, notes, kind_in(words), label)
+        found, fixed = dates_in(flat)
+        entry.found = dates_in(when)[0] if when else found
+        if state == "fixed":
+            entry.fixed = date_in(fix) or date_in(status) or fixed or entry.found
+            entry.fixes = fixes_in(f"{flat}. Fixed in {fix}")
         self.result.entries.append(entry)
         return True
 
@@ -203,10 +149,14 @@ class _Reader:
         done = []
         for row in rows:
             cells = [cell.children[0].content for cell in row.children]
+            if len(re.findall(r"(?<!\\)\|", self.source(_span(row)).strip().strip("|"))) >= len(names):
+                self.result.left.append((_span(row).start + 1, "it has more cells than the table's head"))
+                done.append(False)
+                continue
             by_role = dict(zip(roles[::-1], cells[::-1], strict=True))
             words = max((cell for role, cell in zip(roles, cells, strict=True) if not role), key=len, default="")
             notes = "; ".join(f"{name}: {cell}" for name, cell in zip(names, cells, strict=True) if cell)
-            targets = [name for name in re.split(r"[,\s]+", _plain(by_role.get("target", ""))) if name.strip("-")]
+            targets = [name for name in re.split(r"[,\s]+", plain(by_role.get("target", ""))) if name.strip("-")]
             done.append(
                 self.attempt(
                     _span(row),
@@ -230,9 +180,11 @@ class _Reader:
             found = re.search(rf"(?im)^[\s*_+-]*(?:{_COLUMNS[role].replace('_', '.')})[*_]*:[*_]*\s*(.*)", body)
             return found[1] if found else ""
 
-        opening = re.match(r"`([^`]+)`|([\w./-]+)(?::| \(| [-\u2013\u2014])", title)
+        # In "Timeout: ..." and "Note: ...", the first word is English rather than a target.
+        opening = re.match(r"`([^`]+)`|(?![A-Z][a-z]+\b|OOM\b)([\w./-]+)(?::| \(| [-\u2013\u2014])", title)
+        opening = opening or re.search(r"\b(?:in|of|for) `([^`]+)`()", title)
         targets = (
-            re.findall(r"[\w./-]*\w", _plain(stated("target")).replace(" and ", " "))
+            re.findall(r"[\w./-]*\w", plain(stated("target")).replace(" and ", " "))
             or self.mentioned(title)
             or ([opening[1] or opening[2]] if opening else self.mentioned(body))
         )
@@ -252,7 +204,8 @@ class _Reader:
 
     def walk(self, nodes: list[SyntaxTreeNode], end: int, label: str) -> bool:
         """Whether everything was understood."""
-        index, outer, whole, label_lines, used = 0, label, True, range(0), False
+        index, outer, whole, label_lines = 0, label, True, range(0)
+        nodes = [node for node in nodes if not (node.type == "html_block" and node.content.startswith("<!--"))]
         while index < len(nodes):
             node, index = nodes[index], index + 1
             if node.type == "heading":
@@ -272,19 +225,24 @@ class _Reader:
                     done = self.bug(node, until, label)
                 index, whole = stop, whole and done
             elif node.type == "paragraph":
-                *before, last = re.split(r"(?<=[.!?])\s+(?=[A-Z*_])", node.children[0].content)
-                leads = index < len(nodes) and nodes[index].type in ("bullet_list", "ordered_list", "table", "heading")
+                words = node.children[0].content
+                *before, last = re.split(r"(?<=[.!?])\s+(?=[A-Z*_])", words)
+                leads = index < len(nodes) and nodes[index].type in (*_BLOCKS, "heading")
                 nothing = re.match(r"(?i)\W*(none|no|nothing|there (are|is) no)\b", last)
-                used = leads and not nothing and bool(status_in(last))
-                label, label_lines = (
-                    last if used else outer if leads else label,
-                    _span(node) if used and not before else range(0),
-                )
+                # A sentence that merely ends above a heading, such as "All of those are fixed.", labels nothing.
+                closing = leads and nodes[index].type == "heading" and not last.rstrip("*_ ").endswith(":")
+                used = leads and not nothing and not closing and bool(status_in(last))
+                label, label_lines = last if used else outer, _span(node) if used and not before else range(0)
                 whole &= bool(label_lines)
-            elif node.type in ("bullet_list", "ordered_list", "table"):
+                if re.match(r"\s*[-*+\u2022][\s\xa0]*`", words):
+                    self.result.left.append((_span(node).start + 1, "Markdown does not read it as a bullet"))
+            elif node.type in _BLOCKS:
                 done = self.table(node, label) if node.type == "table" else self.bullets(node, label)
                 self.result.spent += [label_lines] if done and label_lines else []
                 whole &= done
+                # A list that goes on with other markers is still the same list. Anything else needs its own label.
+                if not (index < len(nodes) and nodes[index].type == node.type != "table"):
+                    label, label_lines = outer, range(0)
             else:
                 whole = False
         return whole

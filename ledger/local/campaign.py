@@ -92,6 +92,7 @@ class _Campaign:
             commit=self.commit,
             source="campaign",
             host=socket.gethostname(),
+            command=self.ledger.settings.commands.campaign or "",
             dirty=bool(self.changed) or moved,
             dry_run=self.request.dry_run,
             started=started,
@@ -110,10 +111,17 @@ class _Campaign:
             bool(recorder.files) or not (stint.dry_run or stint.outcome == "clean")
         )
 
+    def hide(self, folder: Path) -> None:
+        """A crash input may be a restricted one, and `git add -A` would publish it."""
+        git, root = self.workspace.git, self.workspace.root
+        if folder.resolve() != root.resolve() and not git.ask("ls-files", "--", str(folder)):
+            self.workspace.ignore(folder)
+
     def finish(self, running: _Running) -> None:
         status, seconds, root = running.child.process.poll(), running.child.seconds, self.workspace.root
         running.child.stop()
-        inputs = crash_inputs(self.artifacts(running.target))
+        if inputs := crash_inputs(folder := self.artifacts(running.target)):
+            self.hide(folder)
         with self.workspace.locked(), running.log.open("rb") as log:
             recorder = Recorder(self.ledger, self.ledger.standing())
             draft = self.draft(running.target, running.started, seconds)

@@ -61,6 +61,7 @@ class Recorder:
         self.ledger, self.standing, self.changes = ledger, standing, Changes(ledger.workspace)
         self.files: dict[str, tuple[FindingFile, bool]] = {}
         self.sightings: dict[str, LocalSighting] = {}
+        self.titles: set[str] = set()
         self.inputs = ledger.stored("input")
         self.details = ledger.stored("crashes")
 
@@ -79,6 +80,7 @@ class Recorder:
 
     def add(self, report: Report) -> str:
         standing, crash = self.standing, report.seen
+        self.titles.add(report.crash.title)
         name = report.finding or standing.index.find(crash)
         if not name and not report.from_log and (holder := self.holder(report.crash.data, report.target)):
             name = holder.id if report.kind in (None, holder.kind) else None

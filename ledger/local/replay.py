@@ -102,12 +102,13 @@ def repro(ledger: Ledger, name: str) -> tuple[Did, Result | None, bool]:
         )
     commit, changed = workspace.git.resolve("HEAD"), workspace.git.changes("findings")
     did, reports = Did(findings=[finding.id], standing=standing), list[Report]()
+    owners = {each.key: owner for owner in standing.findings.values() for each in owner.own}
+    secret, sources = any(owners[each.key].restricted for each, _ in paths), list[Finding]()
     for sighting, path in inputs.values():
         done = replay(ledger, sighting.target, path)
         if done.failure and not reports:
             did.messages.append(
-                "The replay proves nothing: "
-                + (done.failure.partition(" Its last")[0] if finding.restricted else done.failure)
+                "The replay proves nothing: " + (done.failure.partition(" Its last")[0] if secret else done.failure)
             )
             did.exit_code = 3
             return did, None, False
@@ -117,6 +118,7 @@ def repro(ledger: Ledger, name: str) -> tuple[Did, Result | None, bool]:
                     "timeout", "timeout", lines=[f"The input still takes {done.seconds:g} s."], data=path.read_bytes()
                 )
             ]
+        sources += [owners[sighting.key]] * len(done.crashes)
         reports += (
             Report(crash, sighting.target, workspace.today, commit, "repro", engine=done.engine)
             for crash in done.crashes
@@ -124,10 +126,10 @@ def repro(ledger: Ledger, name: str) -> tuple[Did, Result | None, bool]:
     with workspace.locked():
         recorder = Recorder(ledger, ledger.standing())
         finding = recorder.standing.findings[finding.id]
-        for report in reports:
-            report.finding = finding.id if _is_same(recorder, finding, report) else None
+        for report, owner in zip(reports, sources, strict=True):
+            report.finding = owner.id if _is_same(recorder, finding, report) else None
             # Another crash on a restricted finding's input must not make that input public.
-            report.crash.data = None if finding.restricted and not report.finding else report.crash.data
+            report.crash.data = None if owner.restricted and not report.finding else report.crash.data
         result: Result = "same" if any(report.finding for report in reports) else "other" if reports else "none"
         did.messages.append({"same": "The same crash.", "other": "Another crash.", "none": "No crash."}[result])
         did.exit_code = int(result != "none")

@@ -17,10 +17,17 @@ from ledger.store import files
 _INPUT = re.compile(r"(?:^|/)(?:(crash|leak|timeout|oom)-[^/]+|(?:crashes|hangs)/id[^/]+)$")
 
 
-def crash_inputs(folder: Path) -> list[Path]:
+def crash_inputs(folder: Path, targets: Sequence[str] = ()) -> list[Path]:
+    """Files named as engines name them, or TARGET-HASH for one of `targets`."""
+    hashed = re.compile(
+        f"(?:{'|'.join(map(re.escape, targets)) or '/'})-(?:(?:crash|leak|timeout|oom)-)?[0-9a-f]{{6,64}}"
+    )
     found = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
     return sorted(
-        path for path in found if _INPUT.search(path.as_posix()) and path.suffix not in (".summary", ".log", ".txt")
+        path
+        for path in found
+        if (_INPUT.search(path.as_posix()) or hashed.fullmatch(path.name))
+        and path.suffix not in (".summary", ".log", ".txt", ".md", ".json")
     )
 
 
@@ -63,13 +70,15 @@ def settle(
         ):
             crash.data = files.read_bytes(path, files.MAX_INPUT_BYTES)
     if not draft.dry_run:
-        leftovers = [each for each in map(_leftover, by_name.values()) if not recorder.holder(each.data, draft.target)]
-        if leftovers:
+        held = [(each, recorder.holder(each.data, draft.target)) for each in map(_leftover, by_name.values())]
+        leftovers = [each for each, holder in held if not holder]
+        # An input stands for the failure that left it. One from an earlier commit's crash stands for nothing here.
+        if any(not holder or any(each.commit == draft.commit for each in holder.own) for _, holder in held):
             crashes = [
                 crash for crash in crashes if not (crash.vague and crash.data is None) and crash.kind != "unexplained"
             ]
-        elif not crashes and (claimed_inputs > len(inputs) or (passed is False and not log)):
-            crashes = [
+        if claimed_inputs > max(len(inputs), len(crashes)) or (passed is False and not (log or inputs)):
+            crashes += [
                 Crash(
                     "unexplained", "the campaign's summary reports a failure or a crash input", "no log shows the cause"
                 )

@@ -15,7 +15,8 @@ BLOCKS = ("findings", "clock", "targets", "rounds", "campaign")
 NEW_PAGE = b"# Fuzzing\n\n## The release clock\n\n## Known findings\n"
 EARLIER_NOTES = "*What follows are earlier hand-written notes. They are not kept up to date.*"
 
-_MARKER = re.compile(r" {0,3}\[//\]: # \(fuzz-ledger:(begin|end)(?:[ :]+([\w-]+))?\)\s*", re.IGNORECASE)
+_MARKER = re.compile(r" {0,3}\[//\]: # \(fuzz-ledger:(?:([\w-]+):)?(begin|end)(?:[ :]+([\w-]+))?\)\s*", re.IGNORECASE)
+_MEANT = re.compile(r" {0,3}\[//\]:\s*#\s*\(\s*fuzz-ledger:", re.IGNORECASE)
 _HEADINGS = {"findings": r"\bknown[\W_]+findings\b", "clock": r"\bclock\b"}
 
 
@@ -72,20 +73,22 @@ class Page:
         ]
         regions, opened = list[Region](), None
         for index, line in enumerate(self.lines):
-            if (
-                "fuzz-ledger:" not in line.lower()
-                or not (found := _MARKER.fullmatch(line))
-                or any(start <= index < end for start, end in verbatim)
-            ):
+            if not _MEANT.match(line) or any(start <= index < end for start, end in verbatim):
                 continue
-            edge, block = found[1].lower(), (found[2] or "findings").lower()
+            if not (found := _MARKER.fullmatch(line)):
+                raise LedgerError(
+                    f"{self.name}, line {index + 1}: this marker is misspelt. "
+                    f"Write it as {marker('begin', 'clock')} or {marker('end', 'clock')}, with its block's name."
+                )
+            edge, named = found[2].lower(), found[1] or found[3]
+            block = (named or "findings").lower()
             if block not in BLOCKS:
                 raise LedgerError(
                     f"{self.name}, line {index + 1}: there is no block called {block}. Use one of: {', '.join(BLOCKS)}."
                 )
             if edge == "begin" and not opened:
                 opened = block, index
-            elif edge == "end" and opened and (block == opened[0] or not found[2]):
+            elif edge == "end" and opened and (block == opened[0] or not named):
                 regions.append(Region(*opened, index))
                 opened = None
             elif not opened:

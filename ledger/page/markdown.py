@@ -14,7 +14,9 @@ from ledger.text import printable
 
 # Entities, because Python-Markdown does not honour a backslash before these.
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "|": "&#124;", "~": "&#126;", "$": "&#36;", "@": "&#64;"}
-_SPECIAL = re.compile(r"[\\`*\[\]{}<>|~$@]|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_SPECIAL = re.compile(
+    r"[\\`*\[\]{}<>|~$@]|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?:(?<=^\d)|(?<=^\d\d))[.)](?!\S)"
+)
 
 
 @cache

@@ -38,7 +38,7 @@ def _qualified(attempts: list[Attempt]) -> dict[tuple[str, str], str]:
     scopes: dict[str, set[str]] = defaultdict(set)
     for (_, target), own in together.items():
         scopes[target] |= own if len(own) > 1 else set()
-    names = {}
+    names: dict[tuple[str, str], str] = {}
     for target, own in scopes.items():
         short = {scope: scope.rpartition("/")[2] for scope in own}
         unique = len(set(short.values())) == len(own)

@@ -16,6 +16,7 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - uses: ./.github/actions/fuzz-ledger
+      # The ./ form is the one that every GitHub Enterprise Server knows.
+      - uses: ./.github/actions/fuzz-ledger # zizmor: ignore[self-repository]
         with:
           command: check

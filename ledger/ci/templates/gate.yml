@@ -23,6 +23,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: ./.github/actions/fuzz-ledger
+      # The ./ form is the one that every GitHub Enterprise Server knows.
+      - uses: ./.github/actions/fuzz-ledger # zizmor: ignore[self-repository]
         with:
           command: gate

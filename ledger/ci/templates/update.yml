@@ -25,7 +25,8 @@ jobs:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
           persist-credentials: false
-      - uses: ./.github/actions/fuzz-ledger
+      # The ./ form is the one that every GitHub Enterprise Server knows.
+      - uses: ./.github/actions/fuzz-ledger # zizmor: ignore[self-repository]
         with:
           command: update
           # <OPTIONS>
