@@ -107,7 +107,7 @@ def _cases(path: Path, outcomes: Outcomes) -> Iterator[tuple[str, str, int]]:
         raise LedgerError(f"{path}, line {number}: {error}. Nothing was imported.") from None
 
 
-def _tally(path: Path, outcomes: Outcomes, watched: set[str]) -> tuple[dict[str, Tally], str]:
+def tally(path: Path, outcomes: Outcomes, watched: set[str]) -> tuple[dict[str, Tally], str]:
     engines, content = defaultdict[str, _Engine](_Engine), hashlib.sha256()
     for seed, name, outcome in _cases(path, outcomes):
         engine = engines[name]
@@ -138,8 +138,8 @@ def import_round(ledger: Ledger, path: Path, name: str | None, revision: str | N
         raise LedgerError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB. Split it into rounds.")
     on = workspace.git.commit(revision) if revision else workspace.git.resolve("HEAD")
     watched = {seed for file in records.files.values() for seed in file.seeds}
-    watched.update(*(tally.differing for each in records.rounds for tally in each.engines.values()))
-    engines, digest = _tally(path, ledger.settings.outcomes, watched)
+    watched.update(*(old.differing for each in records.rounds for old in each.engines.values()))
+    engines, digest = tally(path, ledger.settings.outcomes, watched)
     if not engines:
         raise LedgerError(f"{path} holds no case. Import a round that has run.")
     changes, did = Changes(workspace), Did()
