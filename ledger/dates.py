@@ -1,6 +1,7 @@
 """Dates and times as people and spreadsheets spell them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -17,6 +18,9 @@ DATE = (
 def parse_date(text: str) -> date:
     """Raises ValueError with a message fit for the user, also when day and month could be swapped."""
     text = text.strip()
+    if len(text) == 10 and text[4] == text[7] == "-":
+        with suppress(ValueError):
+            return date.fromisoformat(text)
     if not re.fullmatch(DATE, text):
         raise ValueError(f"{text!r} is not a date; write it as YYYY-MM-DD")
     numbers = re.findall(r"\d+", text)

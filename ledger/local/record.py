@@ -107,7 +107,8 @@ class Recorder:
         text = Details(
             sighting=crash.key,
             title=report.crash.title if report.from_log else report.title or report.crash.what,
-            excerpt=report.crash.excerpt,
+            # The excerpt is committed, and where the clone lies is nobody else's business.
+            excerpt=report.crash.excerpt.replace(f"{self.ledger.workspace.root}/", ""),
             engine=report.crash.engine or report.engine,
             input_name=report.crash.input_name,
         )

@@ -17,7 +17,15 @@ EARLIER_NOTES = "*What follows are earlier hand-written notes. They are not kept
 
 _MARKER = re.compile(r" {0,3}\[//\]: # \(fuzz-ledger:(?:([\w-]+):)?(begin|end)(?:[ :]+([\w-]+))?\)\s*", re.IGNORECASE)
 _MEANT = re.compile(r" {0,3}\[//\]:\s*#\s*\(\s*fuzz-ledger:", re.IGNORECASE)
+_OUR_BULLETS = re.compile(
+    r"(?m)^\[//\]: # \(fuzz-ledger:begin[ a-z]*\)\r?\n\r?\n(?:(?!\[//\]).*\n)*+(?=\[//\]: # \(fuzz-ledger:end)"
+)
 _HEADINGS = {"findings": r"\bknown[\W_]+findings\b", "clock": r"\bclock\b"}
+
+
+def _blank_bullets(found: re.Match[str]) -> str:
+    """Only a bullet with nothing indented below it, and that ends no HTML block, leaves the rest as it is."""
+    return re.sub(r"(?m)^- [^\r\n>]*(?=\r?\n(?:\r?\n)?- )", "", found[0])
 
 
 def marker(edge: str, block: str) -> str:
@@ -62,7 +70,8 @@ class Page:
         # Hugo's front matter is TOML, where every comment would read as a heading.
         toml = re.match(r"\+\+\+[ \t]*[\r\n].*?[\r\n]\+\+\+", self.text, re.DOTALL)
         blanked = re.sub(r"[^\r\n]", " ", toml[0]) + self.text[toml.end() :] if toml else self.text
-        return parser().parse(blanked)
+        # Blocks only, and not the bullets that we wrote ourselves: on a long page they would take most of the time.
+        return parser(inline=False).parse(_OUR_BULLETS.sub(_blank_bullets, blanked))
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -124,7 +133,7 @@ class Page:
             if token.type == "heading_open" and token.level == 0 and token.map and not self.generated(token.map[0]):
                 words = "".join(
                     child.content or " " * child.type.endswith("break")
-                    for child in inline.children or ()
+                    for child in parser().parseInline(inline.content)[0].children or ()
                     if child.type != "html_inline"
                 )
                 found.append(Heading(int(token.tag[1]), words, *token.map[:2]))

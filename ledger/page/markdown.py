@@ -20,12 +20,12 @@ _SPECIAL = re.compile(
 
 
 @cache
-def parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("table").use(front_matter_plugin)
+def parser(*, inline: bool = True) -> MarkdownIt:
+    return MarkdownIt("commonmark").enable("table").use(front_matter_plugin).disable([] if inline else ["inline"])
 
 
 def _flat(words: str) -> str:
-    return printable(re.sub(r"\s+", " ", words))
+    return words if words.isprintable() and "  " not in words else printable(re.sub(r"\s+", " ", words))
 
 
 def text(words: str) -> str:
@@ -36,12 +36,12 @@ def text(words: str) -> str:
 
 
 def _ticks(words: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", words))])
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", words))] if "`" in words else [least])
 
 
 def _untemplated(words: str) -> str:
     """Jekyll and MkDocs macros read {{ and {% even inside code."""
-    return re.sub(r"\{(?=[{%])", "{ ", words)
+    return re.sub(r"\{(?=[{%])", "{ ", words) if "{" in words else words
 
 
 def code(words: str) -> str:

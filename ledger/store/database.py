@@ -15,7 +15,7 @@ from ledger.store.workspace import Workspace
 from ledger.text import digest
 
 # Any other version's cache is thrown away and rebuilt from the files.
-VERSION = int(digest(__version__, 1, size=7), 16)
+VERSION = int(digest(__version__, 2, size=7), 16)
 
 
 def connect(workspace: Workspace, *, afresh: bool = False, in_memory: bool = False) -> Connection:

@@ -12,6 +12,7 @@ from ledger.model.evidence import EVIDENCE, Attempt, Details
 from ledger.store import files, finding_file
 from ledger.store.parsing import parse_evidence, parse_toml
 from ledger.store.workspace import Workspace
+from ledger.text import digest
 
 
 class Source(NamedTuple):
@@ -87,4 +88,6 @@ def load(workspace: Workspace, source: Source) -> tuple[str, str, str, str]:
     evidence = parse_evidence(text, EVIDENCE[kind], name)
     if isinstance(evidence, Details):
         return kind, evidence.sighting, evidence.title, text
-    return kind, evidence.commit if isinstance(evidence, Attempt) else "", "", text
+    if isinstance(evidence, Attempt):
+        return kind, evidence.commit, digest(text, size=24), text
+    return kind, "", "", text

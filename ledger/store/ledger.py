@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -122,9 +122,8 @@ class Ledger:
         """Time on one commit in CI."""
         return [history.stint(row) for row in self.rows(commit=commit)[1] if row.outcome == "clean"]
 
-    def _source(self, *prefixes: str) -> str:
-        stamps = sorted(f"{path} {stamp}" for path, stamp in self.stamps.items() if path.startswith(prefixes))
-        return digest(self.settings.model_dump_json(), *stamps, size=24)
+    def _source(self, marks: Iterable[str]) -> str:
+        return digest(self.settings.model_dump_json(), "".join(sorted(marks)), size=24)
 
     def _derived(self, connection: Connection, name: str, source: str) -> str | None:
         """None unless it was built from these very files and is undamaged."""
@@ -132,7 +131,8 @@ class Ledger:
         return str(row[1]) if row and row[0] == digest(source, row[1]) else None
 
     def _history(self, connection: Connection, until: dt.date | None) -> history.History:
-        source = self._source(*(f"{place}/evidence/runs/" for place in self.places))
+        # By content, so that saving a run or switching branches does not rebuild it.
+        source = self._source(label for (label,) in self._select(Document.label, kind="runs"))
         if not until and (body := self._derived(connection, "history", source)):
             return _history_format().validate_json(body)
         attempts, rows = self.rows(until=until)
@@ -183,7 +183,7 @@ class Ledger:
         records = self._records(connection, at)
         standing = assess(records, at or self.workspace.today, looking_back=bool(at))
         if not at and not self.saved_only:
-            source = digest(self._source("saved/", "unsaved/"), records.private)
+            source = digest(self._source(map(" ".join, self.stamps.items())), records.private)
             if self._derived(connection, "findings", source) is None:
                 findings = standing.findings.values()
                 states = [

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from support.history import History, clean, crashed, job, started
@@ -106,21 +107,18 @@ def commands(history, repo):
 
 
 def sizes(home):
-    columns = []
-    for index, (label, size) in enumerate(SIZES.items()):
-        with ledger_of(home / f"size{index}/repo", *size) as (history, repo):
+    with ExitStack() as stack:
+        columns = []
+        for index, (label, size) in enumerate(SIZES.items()):
+            history, repo = stack.enter_context(ledger_of(home / f"size{index}/repo", *size))
             stored = sum(len(content) for name, content in repo.files().items() if name.startswith("findings/"))
             print(f"{label}: {stored / 1e6:.1f} MB under findings/")
-            columns.append(dict(commands(history, repo)))
-    usual, large = columns
-    rows = [
-        [
-            f"`{name}`",
-            *(f"{s:.2f} s, {peak:.0f} MB" for s, peak in (usual[name], large[name])),
-            f"{large[name][0] / usual[name][0]:.1f}",
+            columns.append(commands(history, repo))
+        # The sizes take turns, so that a busy moment of the machine falls on both.
+        rows = [
+            [f"`{name}`", *(f"{s:.2f} s, {peak:.0f} MB" for s, peak in (usual, large)), f"{large[0] / usual[0]:.1f}"]
+            for (name, usual), (_, large) in zip(*columns, strict=True)
         ]
-        for name in usual
-    ]
     print(tabulate(rows, ["Command", *SIZES, "Ratio"], tablefmt="github", disable_numparse=True))
 
 

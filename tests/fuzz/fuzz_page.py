@@ -11,7 +11,8 @@ with atheris.instrument_imports(include=["ledger", "markdown_it"]):
 
 PAGES = [
     "# Fuzzing\n\n## The clock\n\nWords.\n\n## Known findings\n\nNone open.\n\n## More\n",
-    "\ufeff---\ntitle: x\n---\r\n\r\nKnown Findings\r\n--\r\n\r\n```\r\n## Known findings\r\n```\r\n> - a\r\n<!-- b -->",
+    "\ufeff---\ntitle: x\n---\r\n\r\nKnown Findings\r\n--\r\n\r\n```\r\n## Known findings\r\n```\r\n> - "
+    "a\r\n<!-- b -->",
     "## Known findings\n\n[//]: # (fuzz-ledger:begin)\n\nOld.\n\n[//]: # (fuzz-ledger:end)\n\n"
     "[//]: # (fuzz-ledger:begin rounds)\n[//]: # (fuzz-ledger:end rounds)\n",
 ]
