@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ledger.logs.shell import HOUSEKEEPING, statements
 from ledger.text import vocabulary
@@ -80,6 +81,7 @@ def _target(words: list[str]) -> str | None:
     return None if _LAUNCHER.search(program) else stem(program)
 
 
+@lru_cache(4096)  # Every night runs the same scripts.
 def _command(line: str) -> Command | None:
     certain, limited = bool(_ENGINE.search(line)), line.startswith("timeout ")
     if not (certain or limited or "fuzz" in line.lower()) or HOUSEKEEPING.match(line) or _NOT_FUZZING.search(line):

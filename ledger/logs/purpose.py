@@ -4,6 +4,7 @@ Output is the best witness, then the command. Names are a last resort, since mos
 """
 
 import re
+from functools import lru_cache
 
 from ledger.logs.outcome import read_pass
 from ledger.logs.steps import Step
@@ -27,6 +28,7 @@ _UPKEEP = re.compile(r"(?i)\b(coverage(?!.guided)|minimi[sz]\w+|prune|cmin|tmin)
 _SHOWS_A_FILE = re.compile(r"\b(cat|tail|head|grep|sed|awk|type|Get-Content) ")
 
 
+@lru_cache(4096)
 def is_chore(step: str) -> bool:
     """ "Fuzz with the old corpus" fuzzes, and "Sync the fuzz corpus" does not."""
     name = step.lower().replace("coverage-guided", "")

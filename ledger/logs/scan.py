@@ -31,7 +31,8 @@ class LogTooLarge(Exception):
 
 
 def _clean(raw: bytes) -> str:
-    return _ESCAPES.sub("", _PREFIX.sub("", raw.decode(errors="replace")))
+    text = _PREFIX.sub("", raw.decode(errors="replace"))
+    return _ESCAPES.sub("", text) if "\x1b" in text or "\x0e" in text or "\x0f" in text else text
 
 
 @dataclass(slots=True)
@@ -126,8 +127,12 @@ def _around(text: str, anchor: bytes) -> str:
 
 @cache
 def _chatter(readers: tuple[Reader, ...]) -> re.Pattern[bytes]:
-    start = rb"(?:[-\dT:.]{27}Z )?(?:%s)" % b"|".join(reader.chatter for reader in readers if reader.chatter)
-    return re.compile(rb"\n(?:%s.*+\n(?=%s))++" % (start, start))
+    start = b"|".join(reader.chatter for reader in readers if reader.chatter)
+    return re.compile(rb"\n(?:(?:\d.{26}Z )?+(?:%s).*+\n){2,}+" % start)
+
+
+def _last_line(run: re.Match[bytes]) -> bytes:
+    return run.string[run.string.rfind(b"\n", 0, run.end() - 1) : run.end()]
 
 
 class _Scan:
@@ -189,7 +194,7 @@ def scan(stream: IO[bytes], readers: tuple[Reader, ...], transcript: Transcript)
             raise LogTooLarge
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        state.data += chunk if transcript.watched else _chatter(readers).sub(b"\n", chunk)
+        state.data += chunk if transcript.watched else _chatter(readers).sub(_last_line, chunk)
         if len(state.data) - start > CHUNK:
             limit = state.bounds(len(state.data) - AHEAD)[0]
             state.run(start, limit)
