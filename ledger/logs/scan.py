@@ -1,7 +1,7 @@
 """Finds the few lines that matter in a log of any size, in bounded memory.
 
-Engines declare cues: a literal to search for, and a pattern that the line must then match. Searching for literals runs
-at the speed of C, so Python only ever sees the lines that might mean something.
+Engines declare cues: a literal to search for, and a pattern that the line must then match. One pass finds all the
+literals, so Python only ever sees the lines that might mean something.
 """
 
 from __future__ import annotations
@@ -10,8 +10,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import IO, TYPE_CHECKING
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 if TYPE_CHECKING:
     from ledger.logs.transcript import Transcript
@@ -106,7 +108,7 @@ class Reader:
     ) -> Callable[[Handler], Handler]:
         """Call the handler for lines that hold `anchor` and match `pattern`.
 
-        Each anchor costs a pass over the log, so a reader's cues are only searched for once one marked `alone` has
+        Many anchors are common words, so a reader's cues are only searched for once one marked `alone` has
         appeared. Of a `latest` cue, only the last occurrence between two other cues is handled.
         """
 
@@ -135,6 +137,11 @@ def _last_line(run: re.Match[bytes]) -> bytes:
     return run.string[run.string.rfind(b"\n", 0, run.end() - 1) : run.end()]
 
 
+@lru_cache(256)
+def _finder(anchors: tuple[bytes, ...]) -> BytesAhoCorasick:
+    return BytesAhoCorasick(anchors, matchkind=MatchKind.LeftmostFirst)
+
+
 class _Scan:
     def __init__(self, readers: Sequence[Reader], transcript: Transcript) -> None:
         self.transcript, self.asleep = transcript, list(readers)
@@ -142,9 +149,19 @@ class _Scan:
         self.latest: list[Cue] = []
         self.data, self.base = b"", 0
 
+    def lines(self, anchors: tuple[bytes, ...], start: int, limit: int) -> Iterator[tuple[int, int]]:
+        """Those that hold any of the anchors."""
+        end = 0
+        for _, first, last in _finder(anchors).find_matches_as_indexes(self.data[start:limit]) if anchors else ():
+            if start + last > end:
+                begin, end = self.bounds(start + first)
+                yield begin, end
+
     def wake(self, start: int) -> None:
+        anchors = tuple(cue.anchor for reader in self.asleep for cue in reader.cues if cue.alone)
+        heard = b"".join(self.data[begin:end] for begin, end in self.lines(anchors, start, len(self.data)))
         for reader in list(self.asleep):
-            if any(self.data.find(anchor, start) >= 0 for anchor in {cue.anchor for cue in reader.cues if cue.alone}):
+            if any(cue.alone and cue.anchor in heard for cue in reader.cues):
                 self.asleep.remove(reader)
                 for cue in reader.cues:
                     (self.latest if cue.latest else self.cues.setdefault(cue.anchor, [])).append(cue)
@@ -171,16 +188,10 @@ class _Scan:
 
     def run(self, start: int, limit: int) -> None:
         self.wake(start)
-        hits: dict[tuple[int, int], list[Cue]] = {}
-        for anchor, cues in self.cues.items():
-            at = self.data.find(anchor, start, limit)
-            while at >= 0:
-                bounds = self.bounds(at)
-                hits.setdefault(bounds, []).extend(cues)
-                at = self.data.find(anchor, bounds[1], limit)
-        for (begin, end), cues in sorted(hits.items()):
+        for begin, end in self.lines(tuple(self.cues), start, limit):
             self.between(start, begin)
-            self.handle(begin, end, cues)
+            raw = self.data[begin:end]
+            self.handle(begin, end, [cue for anchor, cues in self.cues.items() if anchor in raw for cue in cues])
             start = begin
         self.between(start, limit)
 
