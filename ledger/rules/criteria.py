@@ -174,7 +174,7 @@ def latest_campaign(standing: Standing) -> str | None:
 
 def campaign(standing: Standing, wanted: CampaignCriterion, commit: str, table: list[Approval]) -> Criterion:
     short = [line for line in table if not line.approved]
-    summary = f"{len(table) - len(short)} of {plural(len(table), 'target')} have {wanted.hours:g} h on {commit[:12]}"
+    summary = f"{wanted.hours:g} h on {commit[:12]} for {len(table) - len(short)} of {plural(len(table), 'target')}"
     remedy = (
         "fuzz-ledger campaign"
         if any(line.lacking for line in short)
