@@ -177,3 +177,12 @@ def test_outputs_of_a_passing_gate_with_json_alone_on_stdout(project):
     ran = repo.run("gate", "--json")
     assert ran.out.startswith("{") and "::warning title=fuzz-ledger::csv, json: stalled" in ran.err
     assert output.read_text() == f"met=true\nclean-nights=29\nearliest={day(2)}\nblocking=0\n"
+
+
+def test_init_ci_keeps_its_options_and_commits_a_wheel_that_the_project_ignores(project):
+    repo = project(History(1), files={".gitignore": "*.whl\n"})
+    repo.run("init", "--ci", "--push", "--issues")
+    repo.run("init", "--ci", "--no-issues")
+    files = repo.files()
+    assert b"push: true\n          issues: false" in files[".github/workflows/fuzz-ledger-update.yml"]
+    assert any(name.endswith(".whl") for name in files)

@@ -47,8 +47,15 @@ def _wheel() -> bytes:
     return buffer.getvalue()
 
 
-def install(workspace: Workspace, *, push: bool, issues: bool) -> Did:
+def install(workspace: Workspace, *, push: bool | None, issues: bool | None) -> Did:
+    """An option that is not given stays as the last run wrote it."""
     settings, root = workspace.settings, workspace.root
+    update = root / workflows.FOLDER / "fuzz-ledger-update.yml"
+    earlier = update.read_bytes() if update.exists() else b""
+    push, issues = (
+        b" push: true" in earlier if push is None else push,
+        b" issues: true" in earlier if issues is None else issues,
+    )
     known = workflows.local(root)
     names = [known[file].name for file in settings.workflows if file in known]
     if any("${{" in name for name in names):
@@ -68,6 +75,7 @@ def install(workspace: Workspace, *, push: bool, issues: bool) -> Did:
         "OPTIONS": f"          push: {json.dumps(push)}\n          issues: {json.dumps(issues)}\n",
     }
     contents = {
+        root / ACTION / ".gitignore": b"# The action needs its wheel, even where the project ignores wheels.\n!*.whl\n",
         root / ACTION / "action.yml": _template("action.yml").encode(),
         root / ACTION / f"fuzz_ledger-{__version__}-py3-none-any.whl": _wheel(),
     }

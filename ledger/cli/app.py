@@ -110,6 +110,9 @@ def finish(did: "Did", workspace: "Workspace", ledger: "Ledger | None" = None, *
             else []
         )
         say([*lines, *([f"Wrote {' and '.join(filter(None, [some(named, 6), *rest]))}."] if tracked else [])])
+        decided = ledger and any(name.startswith("findings/") for name in named)
+        if decided and (workspace.root / workspace.settings.docs).is_file():
+            say(["Before you commit that, bring the docs page up to date: fuzz-ledger render"])
     if did.exit_code:
         raise typer.Exit(did.exit_code)
 

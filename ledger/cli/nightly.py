@@ -55,18 +55,19 @@ def init(
     ] = None,
     ci: Annotated[bool, typer.Option("--ci", help="Also write workflows that keep the ledger by themselves.")] = False,
     push: Annotated[
-        bool, typer.Option("--push", help="With --ci: push updates, instead of keeping a pull request.")
-    ] = False,
+        bool | None,
+        typer.Option("--push/--no-push", help="With --ci: push updates, instead of keeping a pull request."),
+    ] = None,
     issues: Annotated[
-        bool, typer.Option("--issues", help="With --ci: keep a GitHub issue per blocking finding.")
-    ] = False,
+        bool | None, typer.Option("--issues/--no-issues", help="With --ci: keep a GitHub issue per blocking finding.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Find the fuzzing workflows and write the settings."""
     from ledger.local.setup import init as set_up
     from ledger.store.workspace import Workspace, find_root
 
-    if (push or issues) and not ci:
+    if (push, issues) != (None, None) and not ci:
         raise LedgerError("--push and --issues are about the workflows. Add --ci.")
     root = find_root(Path.cwd()) or Path.cwd()
     did, workspace = set_up(Workspace(root), repo, workflow or []), Workspace(root)
@@ -113,7 +114,7 @@ def sync(
         verdict = overview(ledger, synced.standing, synced.problems)
         warnings = announce(ledger, verdict, gating=False, json=json)
         new = f" {plural(len(synced.new_findings), 'new finding')}:" if synced.new_findings else ""
-        read = f"Read {plural(synced.read, 'run attempt')}.{new}"
+        read = f"Read {plural(synced.read, 'run attempt')}{' that had something new' * reread}.{new}"
         finish(Did([read], synced.saved, synced.new_findings, synced.standing), ledger.workspace, ledger, json=json)
         say([] if json else after_sync(verdict, warnings, saved=bool(synced.saved)))
     for problem in synced.problems[:3]:

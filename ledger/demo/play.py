@@ -73,7 +73,7 @@ def play(root: Path) -> Iterator[str]:
             _scene(ledger, "a clean night on a commit with both fixes proves them.") + _status(ledger) + _gate(ledger)
         )
     with _synced(root, date(2026, 12, 2)) as ledger:
-        yield from _scene(ledger, "28 clean nights later.") + _gate(ledger)
+        yield from _scene(ledger, "four weeks later.") + _gate(ledger)
         update_page(ledger.workspace, None, check=False)
         yield from ("", "$ fuzz-ledger render && cat docs/fuzzing.md", files.read_text(root / "docs/fuzzing.md"))
         page = write_report(ledger, root / "report")[0]

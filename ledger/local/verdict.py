@@ -128,7 +128,7 @@ class Gate:
             return str(remote["sha"])
         if "findings" in self.names:
             self.problems.append(
-                Doubt(f"neither git nor GitHub can place {self.revision}", "git fetch --unshallow --tags")
+                Doubt(f"neither git nor GitHub can place {self.revision}", f"check its spelling, or: {self._fetch}")
             )
             return None
         return self.git.commit(self.revision) if "campaign" in self.names else None
@@ -147,10 +147,14 @@ class Gate:
                 self.problems.append(
                     Doubt(
                         f"neither git nor GitHub can tell whether {self.revision} contains the fixes",
-                        "git fetch --unshallow --tags",
+                        self._fetch,
                     )
                 )
         return contained
+
+    @property
+    def _fetch(self) -> str:
+        return "git fetch --tags" + " --unshallow" * self.ledger.workspace.git.shallow
 
     def judge(self) -> Verdict:
         needs_runs = bool({"clock", "findings"} & set(self.names))

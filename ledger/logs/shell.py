@@ -84,4 +84,5 @@ def hides_status(script: str, shell: str) -> bool:
     work = re.sub(r"\|\| *exit( +[1-9$]\S*|$)|\d?>&\d|&>", "", work, flags=re.MULTILINE)
     piped = re.search(r"(?<!\|)\|(?!\|)", work) and "pipefail" not in script + shell and "PIPESTATUS" not in script
     caught = re.search(r"(?m)\|\||&|^(if|elif|!) |set \+e", work)
-    return bool(piped or (caught and not re.search(r"\bexit +\"?\$", script)))
+    # With nothing else in the script, the fuzzer runs inside something like echo "$(...)".
+    return bool(piped or (script.strip() and not work.strip()) or (caught and not re.search(r"\bexit +\"?\$", script)))

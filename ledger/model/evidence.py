@@ -271,7 +271,7 @@ class Visibility(Evidence):
 class Check(Stored):
     """What the last sync saw. It lives in the cache, because a sync with no news changes no tracked file."""
 
-    date: dt.date
+    date: dt.date | None = None  # None until a sync has been complete.
     reading: str = ""
     reach: dt.date = dt.date.min
     attempts: tuple[str, ...] = ()

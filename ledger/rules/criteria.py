@@ -95,7 +95,8 @@ def clock(standing: Standing) -> Criterion:
         remedy = f"It starts again, for {state.required} nights, once every blocking finding is fixed or waived."
         return Criterion("clock", False, f"stopped by {plural(len(standing.blocking), 'finding')}", remedy=remedy)
     if not state.targets:
-        remedy = "List a scheduled fuzzing workflow in findings/ledger.toml, then run: fuzz-ledger sync"
+        listed = standing.records.settings.workflows
+        remedy = "fuzz-ledger sync" if listed else "Name a scheduled fuzzing workflow: fuzz-ledger init --workflow FILE"
         return Criterion("clock", False, "waiting: no scheduled run has fuzzed a target yet", remedy=remedy)
     behind = [name for name, count in state.targets.items() if count.nights == state.nights]
     if state.state == "waiting":

@@ -47,7 +47,10 @@ class Standing:
             return self.findings[names[0]]
         if names:
             raise LedgerError(f"{prefix!r} could be {some(names)}. Give more of the id.")
-        raise LedgerError(f"No finding's id starts with {prefix!r}. See the ids with: fuzz-ledger list")
+        raise LedgerError(
+            f"No finding's id starts with {prefix!r}. See the ids with `fuzz-ledger list`, after `fuzz-ledger "
+            "sync` if CI found it."
+        )
 
 
 def _as_of(records: Records, day: date) -> Records:

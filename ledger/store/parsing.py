@@ -111,7 +111,7 @@ def _where(text: str, name: object, path: tuple[int | str, ...]) -> str:
 def complaint(error: ValidationError) -> tuple[tuple[int | str, ...], str]:
     first = error.errors()[0]
     keys = ".".join(part for part in first["loc"] if isinstance(part, str))
-    message = "it is missing; add it" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
+    message = "it is missing" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
     return first["loc"], f"{keys}: {message}" if keys else message
 
 

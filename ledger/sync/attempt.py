@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from typing import IO
 
 from ledger.errors import CannotTell
@@ -21,6 +21,8 @@ from ledger.model.evidence import Attempt, Details, Expiry, Job, Result, Seen
 from ledger.model.settings import Settings, matches
 from ledger.sync.plan import Task
 from ledger.sync.uploads import add_uploaded_output
+
+ARCHIVING = timedelta(minutes=15)
 
 
 @dataclass(slots=True)
@@ -136,6 +138,11 @@ class AttemptReader:
     def read(self, task: Task, night: date) -> Read:
         run, found, jobs = task.run, dict[str, Found](), []
         logged = self._logs(task)
+        for job, log in logged:
+            age = datetime.now(UTC) - (job.completed_at or run.created_at)
+            # Green can hide a crash, and in a few minutes the log will say.
+            if log == "missing" and job.conclusion == "success" and timedelta(0) <= age < ARCHIVING:
+                raise CannotTell(f"GitHub has not stored the logs of run {run.id} yet. Try again in a few minutes.")
         steps = [(job, _steps(job, [] if isinstance(log, str) else log)) for job, log in logged]
         with Artifacts(self.client, run.id) as artifacts:
             ruled = {job.id for job, _ in steps if any(matches(job.name, rule.job) for rule in self.settings.fuzzer)}

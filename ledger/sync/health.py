@@ -4,10 +4,15 @@ from concurrent.futures import Executor, Future
 from datetime import date
 
 from ledger.errors import CannotTell
+from ledger.github import commits
 from ledger.github.client import Client
 from ledger.github.runs import Listing
 from ledger.model.settings import Settings
+from ledger.rules.standing import Standing
+from ledger.store.git import Git
 from ledger.text import one_line
+
+MOST_FIXES = 10
 
 
 def _schedule(client: Client, workflow: str) -> str | None:
@@ -48,3 +53,19 @@ def ask(
 ) -> list[Future[str | None]]:
     schedules = [pool.submit(_schedule, client, name) for name in settings.workflows]
     return [*schedules, pool.submit(_retention, client, settings, listings, today)]
+
+
+def _fix(client: Client, git: Git, finding: str, fix: str) -> str | None:
+    try:
+        exists = client.find(f"/pulls/{fix[1:]}") if fix[0] == "#" else git.present([fix]) or commits.knows(client, fix)
+    except CannotTell:
+        return None
+    return None if exists else f"GitHub has no {fix}, the fix of {finding}. If that is a typo, close the finding again."
+
+
+def ask_about_fixes(pool: Executor, client: Client, git: Git, standing: Standing) -> list[Future[str | None]]:
+    """A mistyped fix would leave the clock stopped for ever."""
+    waiting = [each for each in standing.blocking if each.state == "verifying"][:MOST_FIXES]
+    return [
+        pool.submit(_fix, client, git, each.id, fix) for each in waiting if each.decision for fix in each.decision.fixes
+    ]

@@ -103,9 +103,9 @@ def lost(records: Records, workflow: str, listing: Listing, today: date) -> Iter
             yield Lost(workflow=workflow, first=number, last=number, attempt=attempt, start=night, end=night)
     known = [(each.number, each.night) for each in visits] + [(each.number, each.night) for each in waiting]
     known += [(each.last, each.end) for each in records.lost if each.workflow == workflow]
-    if records.check and coverage.synced_on(records) and records.check.numbers.get(workflow):
+    if records.check and (synced := coverage.synced_on(records)) and records.check.numbers.get(workflow):
         # That sync saw every number up to this one, pull requests included.
-        known.append((records.check.numbers[workflow], max((night for _, night in known), default=records.check.date)))
+        known.append((records.check.numbers[workflow], max((night for _, night in known), default=synced)))
     if known:
         newest = max(known)
         later = sorted(pair for pair in listed.items() if pair[0] > newest[0])

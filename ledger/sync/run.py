@@ -70,6 +70,7 @@ def _read_runs(
     repository = runs.repository(client)
     listings = {name: future.result() for name, future in asked.items()}
     checks = health.ask(pool, client, settings, list(listings.values()), today) if options.health else []
+    checks += health.ask_about_fixes(pool, client, workspace.git, before) if options.health else []
 
     every = [task for name, listing in listings.items() for task in plan.tasks(records, repository, name, listing)]
     every.sort(key=lambda task: task.run.created_at)
@@ -83,7 +84,7 @@ def _read_runs(
     reader = AttemptReader(client, settings, repository, pool)
     intake.read_all(reader, [task for task in todo if task.key not in skipped], nights, options.progress)
 
-    keys, last = {task.key for task in every}, records.check or Check(date=date.min)
+    keys, last = {task.key for task in every}, records.check or Check()
     check = Check(
         date=last.date if intake.problems else today,
         reading=settings.reading,

@@ -100,7 +100,8 @@ def _strips(standing: Standing, rows: dict[str, list[Cell]]) -> list[str]:
             name if len(rows) <= MOST_ROWS else "",
         ].append(label)
     cells = next(iter(rows.values()))
-    lines = [f"{f'{cells[0].night:%b %d}':{len(cells) - 6}}{cells[-1].night:%b %d}  nights"]
+    first = f"{cells[0].night:%b %d}" if len(cells) > 12 else ""
+    lines = [f"{first:{len(cells) - 6}}{cells[-1].night:%b %d}  nights"]
     for (strip, nights, _), names in sorted(groups.items(), key=lambda item: (item[0][1], -len(item[1]))):
         start = f"{strip}  {nights:>6}  "
         wrapped = textwrap.wrap(

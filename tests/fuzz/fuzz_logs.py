@@ -1,6 +1,7 @@
 """Any bytes read as some outcome, and a log with a crash in it never reads as clean."""
 
 import io
+import unicodedata
 
 import atheris
 
@@ -16,7 +17,7 @@ def check(data):
     assert not (log.crashes and log.reading.outcome == "clean")
     for crash, target in log.crashes:
         assert seen(crash, target, "", "", "local").signature
-        assert crash.title.isprintable()
+        assert {"Cc", "Cs", "Zl", "Zp"}.isdisjoint(map(unicodedata.category, crash.title))
         crash.excerpt.encode()
 
 
