@@ -133,3 +133,8 @@ def test_gate_waits_for_the_log_of_a_job_that_has_only_just_ended(project):
     assert "has not stored the logs" in repo.run("gate", code=3).text
     run.attempts[0][0].has_log = True
     repo.run("gate", code=1)
+
+
+def test_settings_cut_to_nothing_are_refused(laptop):
+    laptop.write("findings/ledger.toml", "")
+    laptop.refuses("gate", says=["ledger.toml", "empty"])

@@ -79,6 +79,8 @@ def _number(row: dict[str, str], key: str, *, near: float = 0, blank: bool = Fal
     readings = [float(re.sub("[.,]", "", text))] if re.fullmatch(r"\d{1,3}([.,]\d{3}){1,3}", text) else []
     if found := re.fullmatch(r"([+-]?\d{1,12}|\d{1,3}(?:[.,]\d{3})+(?=[.,]))(?:[.,](\d+))?s?", text):
         readings.append(float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}"))
+    if re.fullmatch(r"\d(?:[.,]\d+)?[eE]\+?0?\d", text):
+        readings.append(float(text.replace(",", ".")))
     if not readings or (min(readings) < 0 and key != "exit_code"):
         raise ValueError(f"{key} is {row.get(key, '')!r}, which is not a count")
     return int(min(readings, key=lambda value: abs(value - near)))

@@ -116,6 +116,9 @@ def complaint(error: ValidationError) -> tuple[tuple[int | str, ...], str]:
 
 
 def parse_toml(text: str, model: type[M], name: object) -> M:
+    if not (text := re.sub(r"\r\n?", "\n", text)).strip():
+        # Read as all defaults, settings that were cut to nothing would drop every criterion.
+        raise LedgerError(f"{name}, line 1: the TOML is empty. Restore it from git.")
     refuse_conflicts(text, name)
     try:
         data = tomllib.loads(text)
