@@ -21,15 +21,15 @@ MERGED = {7: date(2026, 11, 4), 8: date(2026, 11, 4)}
 
 _TIMEOUT = """ALARM: working on the last Unit for 11 seconds
 {input}==4242== ERROR: libFuzzer: timeout after 11 seconds
-    #0 0x55d1c0a1 in widget::style::resolve_import /work/src/style.rs:212:9
-    #1 0x55d1c0b7 in widget::style::parse /work/src/style.rs:48:17
+    #0 0x55d1c0a1 in widget::style::resolve_import /widget/src/style.rs:212:9
+    #1 0x55d1c0b7 in widget::style::parse /widget/src/style.rs:48:17
 SUMMARY: libFuzzer: timeout
 """
 _PANIC = """thread '<unnamed>' panicked at src/csv.rs:88:21:
 index out of bounds: the len is 2 but the index is 2
 ==4242== ERROR: libFuzzer: deadly signal
-    #0 0x55d1c0c3 in widget::csv::quoted_cell /work/src/csv.rs:88:21
-    #1 0x55d1c0d9 in widget::csv::parse /work/src/csv.rs:31:9
+    #0 0x55d1c0c3 in widget::csv::quoted_cell /widget/src/csv.rs:88:21
+    #1 0x55d1c0d9 in widget::csv::parse /widget/src/csv.rs:31:9
 SUMMARY: libFuzzer: deadly signal
 {input}"""
 _CRASHES = {"stylesheet": (_TIMEOUT, "timeout", b"@import self;"), "csv": (_PANIC, "crash", b'a,"')}

@@ -39,7 +39,7 @@ def unexplained(step: Step) -> Reading:
 
 
 def _window(step: Step, each: Pass) -> tuple[float, float] | None:
-    """From the end of the pass before to the start of the next: what a `timeout` around this one could have measured."""
+    """From the end of the pass before to the start of the next: all that a `timeout` around it could measure."""
     passes = step.section.passes
     index = next(index for index, other in enumerate(passes) if other is each)
     before = passes[index - 1].ended_at or passes[index - 1].progress_at if index else step.section.began

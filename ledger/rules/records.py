@@ -46,7 +46,7 @@ class Records:
 
     @property
     def private(self) -> bool:
-        """Known to be private. Once GitHub has spoken, settings can only deny it, since a pull request can edit them."""
+        """Known to be private. Once GitHub has spoken, settings, which a pull request can edit, can only deny it."""
         if self._last_said or self.history.visits:
             return bool(self._last_said and self._last_said.private) and self.settings.private is not False
         return bool(self.settings.private)
