@@ -12,7 +12,7 @@ from ledger.github import runs
 from ledger.github.client import Client, Halted, Json, Refused
 from ledger.local.did import Did
 from ledger.model.evidence import IssueLink
-from ledger.rules.findings import Finding
+from ledger.rules.findings import BLOCKING, Finding
 from ledger.rules.records import Records
 from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
@@ -100,7 +100,7 @@ def _edit(finding: Finding, issue: Json, text: IssueText) -> Json:
     edit: Json = {} if same else {"body": above + text.marker + text.body + below}
     if edit and issue["title"] != text.title and issue["title"].startswith(f"{finding.id}: "):
         edit["title"] = text.title
-    was_blocking = said in ("open", "verifying", "regressed")
+    was_blocking = said in BLOCKING
     seen_since = any(str(each.date) > (issue.get("closed_at") or "9999") for each in finding.sightings)
     if finding.blocks and issue["state"] == "closed":
         if not was_blocking or (edit and (finding.comeback or seen_since)):

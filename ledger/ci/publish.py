@@ -8,6 +8,7 @@ from ledger.ci.issues import file_issues
 from ledger.errors import CannotTell, LedgerError
 from ledger.github import host, runs
 from ledger.github.client import Client, Refused
+from ledger.github.shapes import Repository
 from ledger.local.did import Did
 from ledger.page.update import update_page
 from ledger.store.ledger import Ledger
@@ -81,8 +82,8 @@ class _Remote:
         return tip
 
 
-def _pull_request(client: Client, base: str, *, wanted: bool) -> str:
-    owner = runs.repository(client).full_name.partition("/")[0]
+def _pull_request(client: Client, repository: Repository, *, wanted: bool) -> str:
+    owner, base = repository.full_name.partition("/")[0], repository.default_branch
     pulls = client.get(f"/pulls?state=open&head={quote(f'{owner}:{BRANCH}', safe='')}")
     if pull := next(
         (
@@ -112,7 +113,8 @@ def publish(ledger: Ledger, *, push: bool, issues: bool) -> tuple[Did, list[str]
         raise LedgerError(
             f"The worktree has changes ({some(changed)}), and publish commits and pushes. Run it in a fresh checkout."
         )
-    remote, base, did, problems = _Remote(workspace), runs.repository(client).default_branch, Did(), list[str]()
+    remote, repository = _Remote(workspace), runs.repository(client)
+    base, did, problems = repository.default_branch, Did(), list[str]()
     if workspace.git.ask("symbolic-ref", "--short", "-q", "HEAD") not in (base, None):
         raise LedgerError(f"publish works on the default branch. Check out {base} first.")
     head, tip = remote.run("rev-parse", "HEAD"), remote.carry_over()
@@ -141,6 +143,6 @@ def publish(ledger: Ledger, *, push: bool, issues: bool) -> tuple[Did, list[str]
         )
         remote.run("push", "--quiet", "origin", *where)
         did.messages.append(f"Pushed {commit[:12]} to {base if push else BRANCH}.")
-    did.messages.append(_pull_request(client, base, wanted=news) if not push else "The ledger is up to date.")
+    did.messages.append(_pull_request(client, repository, wanted=news) if not push else "The ledger is up to date.")
     did.standing = ledger.standing()
     return did, problems

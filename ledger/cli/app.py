@@ -131,11 +131,7 @@ def _ids(incomplete: str) -> list[str]:
 def targets(incomplete: str) -> list[str]:
     import re
 
-    if not (standing := _known()):
-        return []
-    records = standing.records
-    names = {*records.history.targets, *(name for finding in standing.findings.values() for name in finding.targets)}
-    names |= set(campaign.targets) if (campaign := records.settings.criteria.campaign) else set()
+    names = standing.named_targets if (standing := _known()) else ()
     # A shell may expand what it is offered, and these names come from logs.
     return sorted(name for name in names if name.startswith(incomplete) and re.fullmatch(r"[\w.+/-]+", name))
 

@@ -15,7 +15,7 @@ from ledger.local.record import Recorder
 from ledger.local.stint import crash_inputs, settle
 from ledger.logs.standalone import read_standalone
 from ledger.model.evidence import Stint
-from ledger.rules.stints import SLACK_SECONDS, fault
+from ledger.rules.stints import SLACK_SECONDS, in_words
 from ledger.store import files
 from ledger.store.ledger import Ledger
 from ledger.store.parsing import refuse_conflicts
@@ -172,12 +172,12 @@ def import_campaign(ledger: Ledger, folder: Path) -> Did:
         raise LedgerError(f"{summary} has a header but no target. Import a campaign that has run.")
     recorder, did = Recorder(ledger, ledger.standing()), Did()
     leftovers = crash_inputs(folder, [line.draft.target for line in lines])
+    owners = {path: _owner(path.relative_to(folder), lines) for path in leftovers}
     for line in chain(lines, _unlisted(folder, lines, recorder)):
-        inputs = [path for path in leftovers if _owner(path.relative_to(folder), lines) == line.draft.target]
+        inputs = [path for path, owner in owners.items() if owner == line.draft.target]
         with line.log.open("rb") if line.log else nullcontext() as log:
             stint = settle(recorder, line.draft, log, passed=line.passed, inputs=inputs, claimed_inputs=line.inputs)
         recorder.changes.evidence(stint)
-        verdict = f"does not count: {why}" if (why := fault(stint)) else "clean"
-        did.messages.append(f"{stint.target}: {duration(stint.seconds)} on {stint.commit[:12]}, {verdict}")
+        did.messages.append(f"{stint.target}: {duration(stint.seconds)} on {stint.commit[:12]}, {in_words(stint)}")
     recorder.commit(did)
     return did

@@ -15,7 +15,7 @@ from ledger.local.process import Child, arguments
 from ledger.local.record import Recorder
 from ledger.local.stint import crash_inputs, settle
 from ledger.model.evidence import Stint
-from ledger.rules.stints import SLACK_SECONDS, fault
+from ledger.rules.stints import SLACK_SECONDS, in_words
 from ledger.store.ledger import Ledger
 from ledger.text import digest, duration, slug, some
 
@@ -105,8 +105,7 @@ class _Campaign:
     def keep(self, stint: Stint, recorder: Recorder, note: str) -> None:
         recorder.changes.evidence(stint)
         recorder.commit(self.did)
-        verdict = f"does not count: {why}" if (why := fault(stint)) else "clean"
-        self.did.messages.append(f"{stint.target}: {duration(stint.seconds)}, {verdict}; {note}")
+        self.did.messages.append(f"{stint.target}: {duration(stint.seconds)}, {in_words(stint)}; {note}")
         self.did.exit_code = self.did.exit_code or int(
             bool(recorder.files) or not (stint.dry_run or stint.outcome == "clean")
         )

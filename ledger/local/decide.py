@@ -171,8 +171,8 @@ def disclose(ledger: Ledger, name: str) -> Did:
     if whole != finding.as_file() or notes.strip():
         changes.finding(finding.id, whole, restricted=False, notes=notes)
     did.files += publish(ledger, commit(ledger, changes, did))
-    did.standing = ledger.standing()
-    if any(sighting.run and sighting.key not in ledger.stored("crashes") for sighting in finding.own):
+    did.standing, texts = ledger.standing(), ledger.stored("crashes")
+    if any(sighting.run and sighting.key not in texts for sighting in finding.own):
         did.messages.append("Some of its text and inputs are not on this machine. To fetch them, run: fuzz-ledger sync")
     return did
 
@@ -194,9 +194,7 @@ def attach(ledger: Ledger, name: str, seeds: Sequence[str]) -> Did:
 def retire(ledger: Ledger, target: str, reason: str, *, undo: bool) -> Did:
     standing = ledger.standing()
     records, changes = standing.records, Changes(ledger.workspace)
-    known = {*records.history.targets, *(name for finding in standing.findings.values() for name in finding.targets)}
-    known |= {*records.ruled("retire"), *(stint.target for stint in records.stints)}
-    known |= set(campaign.targets) if (campaign := records.settings.criteria.campaign) else set()
+    known = {*standing.named_targets, *records.ruled("retire"), *(stint.target for stint in records.stints)}
     if undo and target not in records.ruled("retire"):
         raise LedgerError(f"{target!r} is not retired. Leave out --undo to retire it.")
     # Without GitHub, the ledger has no list of targets to check the name against.

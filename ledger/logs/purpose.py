@@ -77,10 +77,8 @@ def _only_replays(step: Step) -> bool:
 
 def _repeats_another(step: Step) -> bool:
     """It prints a log, or replays a crash, rather than starting to fuzz."""
-    shows = not any(command.certain for command in step.commands) and _SHOWS_A_FILE.search(step.section.script)
-    return bool(shows and not step.commands) or (
-        is_chore(step.name) and not any(each.fuzzed for each in step.engine_passes)
-    )
+    shows = not step.commands and bool(_SHOWS_A_FILE.search(step.section.script))
+    return shows or (is_chore(step.name) and not any(each.fuzzed for each in step.engine_passes))
 
 
 def _by_name(job: str, steps: list[Step], sure: list[Step]) -> list[Step]:

@@ -8,7 +8,7 @@ from ledger.local.verdict import Verdict, overview
 from ledger.model.base import WAIVERS
 from ledger.report import charts
 from ledger.rules import clock, criteria
-from ledger.rules.stints import fault
+from ledger.rules.stints import in_words
 from ledger.store import files
 from ledger.store.ledger import Ledger
 from ledger.text import duration, printable
@@ -97,7 +97,7 @@ def write_report(ledger: Ledger, out: Path) -> list[Path]:
         if wanted and commit
         else [],
         stints=sorted(records.stints, key=lambda stint: stint.ended, reverse=True)[:100],
-        fault=fault,
+        in_words=in_words,
         rounds=rounds.table(records.rounds),
         duration=duration,
     )

@@ -28,6 +28,13 @@ class Standing:
     def blocking(self) -> list[Finding]:
         return [finding for finding in self.findings.values() if finding.blocks]
 
+    @property
+    def named_targets(self) -> set[str]:
+        """Those that a scheduled run, a finding or the campaign criterion names."""
+        campaign = self.records.settings.criteria.campaign
+        names = {name for finding in self.findings.values() for name in finding.targets}
+        return names.union(self.records.history.targets, campaign.targets if campaign else ())
+
     def match(self, crash: Seen) -> Finding | None:
         return self.findings.get(self.index.find(crash) or "")
 

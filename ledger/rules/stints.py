@@ -20,6 +20,10 @@ def fault(stint: Stint) -> str | None:
     return None if stint.outcome == "clean" else stint.reason or stint.outcome
 
 
+def in_words(stint: Stint) -> str:
+    return f"does not count: {why}" if (why := fault(stint)) else "clean"
+
+
 def _same_run(one: Stint, other: Stint) -> bool:
     """Parallel machines overlap in time too, but do not execute the very same number of inputs."""
     if one.source == other.source != "import":

@@ -231,14 +231,15 @@ class Ledger:
                 notes[key] = f"{notes.get(key, '')}\n\n{text}".strip()
         return notes
 
-    def private_files(self) -> dict[str, FindingFile]:
+    def private_files(self, key: str | None = None) -> dict[str, FindingFile]:
         query = select(Document.key, Document.body).where(Document.kind == "finding", Document.place == "private")
+        query = query if key is None else query.where(Document.key == key)
         found = [] if self.saved_only else self._use(lambda connection: list(connection.execute(query)))
         return {key: FindingFile.model_validate_json(body) for key, body in found}
 
     def whole_file(self, finding: Finding) -> FindingFile:
         """With the text that a restricted finding keeps in the private folder."""
-        return rejoin(finding.as_file(), self.private_files().get(finding.id))
+        return rejoin(finding.as_file(), self.private_files(finding.id).get(finding.id))
 
 
 def _result_row(row: Row) -> tuple[object, ...]:

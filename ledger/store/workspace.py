@@ -90,9 +90,9 @@ class Workspace:
         return self.cache
 
     def open_private(self) -> Path:
-        inside = self.private.resolve().is_relative_to(self.root.resolve())
         if self._private_is_open:
             return self.private
+        inside = self.private.resolve().is_relative_to(self.root.resolve())
         if inside and self.git.ask("ls-files", "--", str(self.private)):
             raise LedgerError(f"{SETTINGS}: git tracks files in private_folder. Name a folder of its own.")
         self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
