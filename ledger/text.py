@@ -46,3 +46,8 @@ def duration(seconds: float) -> str:
 
 def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
+
+def blob_id(content: bytes) -> str:
+    """The id that git gives a file with these bytes."""
+    return hashlib.sha1(b"blob %d\0%s" % (len(content), content), usedforsecurity=False).hexdigest()

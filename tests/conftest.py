@@ -15,8 +15,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("ledger.github.client.FIRST_PAUSE", 0.001)
-    monkeypatch.setattr("ledger.ci.issues.WRITE_PAUSE", 0.001)
+    monkeypatch.setattr("ledger.sources.github.client.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("ledger.commands.issues.WRITE_PAUSE", 0.001)
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ledger.imports.prose import understand
-from ledger.page.layout import Page
+from ledger.commands.imports.prose import understand
+from ledger.output.page.layout import Page
 
 
 def read(text):

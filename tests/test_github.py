@@ -8,7 +8,7 @@ import pytest
 from support.history import History, clean, crashed, input_name, job
 from support.world import zipped
 
-from ledger.github import client, host
+from ledger.sources.github import client, host
 
 DATA = b"a,\x00\r\n"
 

@@ -16,9 +16,9 @@ from support.repo import Repo
 from ledger.errors import LedgerError
 from ledger.logs.standalone import read_standalone
 from ledger.model.decisions import Decision, FindingFile
-from ledger.model.evidence import Attempt, Job, Result, Seen
+from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import Settings
-from ledger.page import layout, markdown
+from ledger.output.page import layout, markdown
 from ledger.rules import history, results
 from ledger.rules.records import Records
 from ledger.rules.standing import assess
@@ -42,7 +42,7 @@ def attempts(marks):
         jobs = []
         for name, own in marks.items():
             if (mark := own[night : night + 1]) in OUTCOMES:
-                crashes = (Seen(key=f"{name}{night}", kind="panic", signature=mark),) if mark in "wx" else ()
+                crashes = (Fingerprint(key=f"{name}{night}", kind="panic", signature=mark),) if mark in "wx" else ()
                 result = Result(target=name, outcome=OUTCOMES[mark], seconds=600, engine="e", crashes=crashes)
                 jobs.append(Job(id=len(jobs), name=name, ended=datetime(2026, 1, 1, tzinfo=UTC), results=(result,)))
         yield Attempt(

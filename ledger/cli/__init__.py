@@ -7,12 +7,26 @@ import sys
 import traceback
 from typing import NoReturn
 
-from ledger.cli import automation, decisions, local, nightly
+from ledger.cli import automation, decisions, findings, imports, logs, nightly, page, programs, release, report, setup
 from ledger.cli.app import app
 from ledger.cli.terminal import complain
 from ledger.errors import CannotTell, LedgerError
 
-__all__ = ["app", "automation", "decisions", "local", "nightly", "run"]
+__all__ = [
+    "app",
+    "automation",
+    "decisions",
+    "findings",
+    "imports",
+    "logs",
+    "nightly",
+    "page",
+    "programs",
+    "release",
+    "report",
+    "run",
+    "setup",
+]
 
 
 def _interrupt(*_: object) -> NoReturn:

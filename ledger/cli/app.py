@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ledger import __version__
-from ledger.cli.terminal import in_ci, say, say_json
+from ledger.cli.terminal import in_actions, in_ci, say, say_json
 from ledger.errors import LedgerError
 from ledger.text import plural, some
 
 if TYPE_CHECKING:
-    from ledger.local.did import Did
+    from ledger.commands.gate import Verdict
+    from ledger.commands.result import CommandResult
+    from ledger.output.texts import Texts
     from ledger.rules.standing import Standing
     from ledger.store.ledger import Ledger
     from ledger.store.workspace import Workspace
-    from ledger.views.texts import Texts
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -61,7 +62,7 @@ def opened(*, editing: bool = False) -> Iterator["Ledger"]:
 
 
 def texts_for(ledger: "Ledger") -> "Texts":
-    from ledger.views.texts import Texts
+    from ledger.output.texts import Texts
 
     return Texts(ledger, reveal=not in_ci())
 
@@ -86,13 +87,13 @@ def words(text: str | None, option: str) -> str:
     return printable(text.strip())
 
 
-def finish(did: "Did", workspace: "Workspace", ledger: "Ledger | None" = None, *, json: bool) -> None:
+def finish(did: "CommandResult", workspace: "Workspace", ledger: "Ledger | None" = None, *, json: bool) -> None:
     """Say what a command did, and exit as it asks."""
     from ledger.model.output import Done
 
     names, lines, done = [workspace.name(path) for path in dict.fromkeys(did.files)], list(did.messages), Done()
     if ledger and did.standing and did.findings:
-        from ledger.views.findings import as_json, summary
+        from ledger.output.findings import as_json, summary
 
         touched, texts = [did.standing.findings[name] for name in did.findings], texts_for(ledger)
         lines += [line for finding in touched for line in summary(finding, texts)]
@@ -144,3 +145,17 @@ Ids = Annotated[
     list[str], typer.Argument(metavar="ID...", autocompletion=_ids, help="Findings' ids, or any unique start of each.")
 ]
 Original = Annotated[str | None, typer.Option(metavar="ID", autocompletion=_ids, help="Merge it into this finding.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. The docs page shows it.")]
+READING = "Reading runs"
+
+
+def announce(ledger: "Ledger", verdict: "Verdict", *, gating: bool, json: bool) -> list[str]:
+    """Tells Actions, if that is where we are. Returns the warnings."""
+    from ledger.output.warnings import warnings
+
+    found = warnings(ledger, verdict.standing)
+    if in_actions():
+        from ledger.output import actions
+
+        actions.announce(verdict, texts_for(ledger), found, gating=gating, quiet_stdout=json)
+    return found

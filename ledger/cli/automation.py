@@ -1,12 +1,10 @@
-"""Commands that publish: issues, the report and the unattended update."""
+"""Commands for CI: issues and the unattended update."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Json, app, example, finish, opened
-from ledger.cli.nightly import announce
+from ledger.cli.app import Json, announce, app, example, finish, opened
 from ledger.cli.terminal import complain
 
 
@@ -16,23 +14,11 @@ def issues(
     json: Json = False,
 ) -> None:
     """Keep one GitHub issue per blocking finding."""
-    from ledger.ci.issues import file_issues
-    from ledger.sync.run import connect
+    from ledger.commands.issues import file_issues
+    from ledger.commands.sync import connect
 
     with opened() as ledger:
         finish(file_issues(ledger, connect(ledger), dry_run=dry_run), ledger.workspace, json=json)
-
-
-@app.command(epilog=example("report --out site/fuzzing"))
-def report(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where index.html and badge.svg go.")], json: Json = False
-) -> None:
-    """Write a self-contained HTML report and a badge."""
-    from ledger.local.did import Did
-    from ledger.report.build import write_report
-
-    with opened() as ledger:
-        finish(Did(files=write_report(ledger, out.resolve())), ledger.workspace, json=json)
 
 
 @app.command(epilog=example("publish --issues"))
@@ -46,8 +32,8 @@ def publish(
     json: Json = False,
 ) -> None:
     """For CI: sync, render and propose the result."""
-    from ledger.ci.publish import publish as update
-    from ledger.local.verdict import overview
+    from ledger.commands.gate import overview
+    from ledger.commands.publish import publish as update
 
     with opened() as ledger:
         did, problems = update(ledger, push=push, issues=with_issues)

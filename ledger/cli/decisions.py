@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Id, Ids, Json, Original, app, day, example, finish, opened, targets, texts_for, words
+from ledger.cli.app import Id, Ids, Json, Original, Reason, app, day, example, finish, opened, targets, texts_for, words
 from ledger.cli.terminal import say_json
 from ledger.errors import LedgerError
-
-Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. The docs page shows it.")]
 
 
 @app.command(
@@ -40,11 +38,11 @@ def record(
     json: Json = False,
 ) -> None:
     """Record a finding, or a sighting of a known one."""
-    from ledger.local.record import Report
-    from ledger.local.record import record as save
+    from ledger.commands.record import Report
+    from ledger.commands.record import record as save
     from ledger.logs.crash import Crash
     from ledger.model.base import KINDS
-    from ledger.views.findings import as_json
+    from ledger.output.findings import as_json
 
     named = next((each for each in KINDS if each == (kind or "").strip().lower()), None)
     if kind and not named:
@@ -93,7 +91,7 @@ def close(
     json: Json = False,
 ) -> None:
     """Name a finding's fix, waive it, or merge it."""
-    from ledger.local import decide
+    from ledger.commands import decide
     from ledger.model.base import WAIVERS
 
     ways = [bool(fix or test), bool(waiver or reason), bool(duplicate_of)]
@@ -115,7 +113,7 @@ def close(
 @app.command(epilog=example("reopen csv-3f"))
 def reopen(name: Id, reason: Reason = None, json: Json = False) -> None:
     """Take back a finding's fix, waiver or merge."""
-    from ledger.local import decide
+    from ledger.commands import decide
 
     with opened(editing=True) as ledger:
         finish(
@@ -133,7 +131,7 @@ def split(
     json: Json = False,
 ) -> None:
     """Give one run's sighting a finding of its own."""
-    from ledger.local import decide
+    from ledger.commands import decide
 
     with opened(editing=True) as ledger:
         finish(decide.split(ledger, name, run.strip()), ledger.workspace, ledger, json=json)
@@ -142,7 +140,7 @@ def split(
 @app.command(epilog=example("disclose csv-3f"))
 def disclose(name: Id, json: Json = False) -> None:
     """Let a restricted finding's text and input be committed."""
-    from ledger.local import decide
+    from ledger.commands import decide
 
     with opened(editing=True) as ledger:
         finish(decide.disclose(ledger, name), ledger.workspace, ledger, json=json)
@@ -160,7 +158,7 @@ def retire(
     json: Json = False,
 ) -> None:
     """Take a target out of the clock."""
-    from ledger.local import decide
+    from ledger.commands import decide
 
     with opened(editing=True) as ledger:
         finish(
@@ -181,7 +179,7 @@ def accept(
     json: Json = False,
 ) -> None:
     """Accept runs that GitHub deleted before they were read."""
-    from ledger.local import decide
+    from ledger.commands import decide
 
     with opened(editing=True) as ledger:
         finish(decide.accept(ledger, words(reason, "--reason"), run), ledger.workspace, ledger, json=json)

@@ -5,19 +5,19 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 
+from ledger.commands import decide
+from ledger.commands.gate import Gate, overview
+from ledger.commands.render import update_page
+from ledger.commands.sync import Options, sync
 from ledger.demo import history
-from ledger.github.client import Client
-from ledger.local import decide
-from ledger.local.verdict import Gate, overview
-from ledger.page.update import update_page
-from ledger.report.build import write_report
+from ledger.output import findings, status
+from ledger.output.report.build import write_report
+from ledger.output.texts import Texts
+from ledger.sources.github.client import Client
 from ledger.store import files
 from ledger.store.git import Git
 from ledger.store.ledger import Ledger
 from ledger.store.workspace import SETTINGS, Workspace
-from ledger.sync.run import Options, sync
-from ledger.views import findings, status
-from ledger.views.texts import Texts
 
 FILES = {
     SETTINGS: f'format = 1\nrepo = "{history.REPO}"\nworkflows = ["fuzz.yml"]\n',

@@ -25,7 +25,7 @@ class Crash:
     token: str = ""  # The engine's own idea of identity, for reports that have nothing better.
 
     @property
-    def vague(self) -> bool:
+    def has_no_location(self) -> bool:
         """The log says that something crashed, but not where."""
         return not (self.site or self.message or own(self.frames))
 

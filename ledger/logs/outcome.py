@@ -114,11 +114,11 @@ def _repeats(crash: Crash, other: Crash) -> bool:
     if crash.kind == "unexplained":
         return other.kind != "unexplained"
     general = crash.kind == "crash" and other.kind not in ("timeout", "oom", "undefined", "unexplained")
-    closer = not other.vague or (
+    closer = not other.has_no_location or (
         crash.what == crash.kind and not crash.input_name and (other.what != other.kind or bool(other.input_name))
     )
     alike = crash.kind == other.kind and crash.what in (other.what, crash.kind)
-    return crash.vague and closer and (general or alike)
+    return crash.has_no_location and closer and (general or alike)
 
 
 def distinct(crashes: list[Crash]) -> list[Crash]:

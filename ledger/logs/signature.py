@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 
 from ledger.logs.crash import Crash
 from ledger.logs.frames import Frame, own
-from ledger.model.evidence import Seen
+from ledger.model.evidence import Fingerprint
 from ledger.text import digest
 
 WANDER = 3  # How many calls below a hanging loop a timer may strike and still be taken for that loop.
@@ -75,11 +75,13 @@ def _hashes(crash: Crash, target: str, commit: str) -> list[str]:
     return [digest(*words, target, offsets or crash.token or crash.input_name or commit)]
 
 
-def seen(crash: Crash, target: str, commit: str, occasion: str, prefix: str) -> Seen:
+def seen(crash: Crash, target: str, commit: str, occasion: str, prefix: str) -> Fingerprint:
     """`occasion` tells this sighting from others of the same bug, and `prefix` starts its key."""
     if crash.kind == "unexplained":
         signature, under = digest(crash.kind, prefix, occasion, target), []
     else:
         signature, *under = _hashes(crash, target, commit)
     key = f"{prefix}-{digest(occasion, signature, size=8)}"
-    return Seen(key=key, kind=crash.kind, signature=signature, under=tuple(under), vague=crash.vague)
+    return Fingerprint(
+        key=key, kind=crash.kind, signature=signature, alternatives=tuple(under), has_no_location=crash.has_no_location
+    )

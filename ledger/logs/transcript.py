@@ -62,8 +62,8 @@ class Pass:
         self.end, self.suspect, self.ended_at, self.until = end, None, line.time, line.offset
 
     def add(self, crash: Crash) -> None:
-        if crash.vague and any(
-            old.vague and old.what == crash.what and old.token == crash.token for old in self.crashes
+        if crash.has_no_location and any(
+            old.has_no_location and old.what == crash.what and old.token == crash.token for old in self.crashes
         ):
             return
         if len(self.crashes) < MAX_CRASHES:

@@ -44,7 +44,8 @@ def _listed(value: object) -> object:
 # For files that people type: any spelling of a date, any letter case, one value where a list may stand.
 Day = Annotated[dt.date, BeforeValidator(_day), AfterValidator(_plausible)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Texts = Annotated[tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], BeforeValidator(_listed)]
+OneOrMore = BeforeValidator(_listed)
+Texts = Annotated[tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], OneOrMore]
 
 
 class Model(BaseModel):

@@ -3,9 +3,10 @@
 import datetime as dt
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AliasChoices, AwareDatetime, Field
 
 from ledger.model.base import Kind, Model, Named, Outcome, Stored
+from ledger.model.causes import Cause
 from ledger.text import slug
 
 # Keys become file names and commits become arguments of git, so their spelling is checked on the way in.
@@ -21,14 +22,20 @@ class Evidence(Stored):
         raise NotImplementedError
 
 
-class Seen(Model):
+class Fingerprint(Model):
     """What grouping needs to know of one crash. It holds no text from the log, so it may always be committed."""
 
-    key: Key
+    key: Key  # Names this one sighting. Its text and its input are stored under it.
     kind: Kind
-    signature: Key
-    under: tuple[Key, ...] = ()
-    vague: bool = False
+    signature: Key  # The same for every sighting of one bug.
+    # Signatures of reports that would show the same bug from further out, or with less detail.
+    alternatives: tuple[Key, ...] = Field(default=(), validation_alias=AliasChoices("alternatives", "under"))
+    # The log says that something crashed, but not where.
+    has_no_location: bool = Field(default=False, validation_alias=AliasChoices("has_no_location", "vague"))
+    former_signature: Key | None = None  # What earlier readers made of this very report, if that differs.
+    callers: str = ""  # A digest of the project's calls that led to the crash. Empty if the log has no stack.
+    line: str = ""  # A digest of the source file and line. Empty if the log gives none.
+    input: str = ""  # The git blob id of the crashing input, if the input was to be had.
 
 
 class Result(Model):
@@ -38,21 +45,43 @@ class Result(Model):
     scope: str = ""  # The package or crate, which tells apart targets that share a name.
     step: str = ""
     engine: str = ""
-    reason: str = ""
-    seconds: int = 0
+    cause: Cause | None = None  # Why the outcome is not clean, or how a clean run ended if not by itself.
+    reason: str = ""  # Format 1 stored the cause as words.
+    seconds: int = 0  # Spent fuzzing, by the engine's own account.
+    # The figures below are None where the engine does not print them.
     executions: int | None = None
-    coverage: int | None = None
-    crashes: tuple[Seen, ...] = ()
+    coverage: int | None = None  # At the end, in the engine's own unit.
+    start_coverage: int | None = None  # Once the corpus was loaded, before any fuzzing.
+    loaded: int | None = None  # How many inputs it started from.
+    kept: int | None = None  # How many inputs its corpus had at the end.
+    seed_folders: tuple[str, ...] = ()  # From the repository's root: folders whose every file it loaded and ran.
+    max_len: int | None = None  # It cut longer inputs short.
+    crashes: tuple[Fingerprint, ...] = ()
     # Set when settings would make the step readable: no patterns, or a `clean` and a `crash` pattern that suit it.
     patterns: tuple[str, ...] | None = None
+
+
+class UnreadStep(Model):
+    """A step that does real work and could not be read, as the `[[fuzzer]]` table that would describe it."""
+
+    job: str  # With * for whatever varies between jobs or nights.
+    step: str  # Likewise.
+    target: str
+    cause: Cause
+    # Where its exit status cannot be the proof: patterns from its closing tally, or "" for a person to write.
+    clean: str | None = None
+    crash: str | None = None
 
 
 class Job(Model):
     id: int
     name: str
     ended: AwareDatetime
-    log: Literal["read", "missing", "gone", "too-large"] = "read"
-    results: tuple[Result, ...] = ()
+    log: Literal["read", "missing", "gone", "too-large"] = "read"  # A missing one may yet come; "gone" has expired.
+    runner_lost: bool = False  # It never finished, or no runner took it, so no log is owed.
+    commit: Commit | None = None  # What its checkout of this repository printed, if that is not the run's commit.
+    results: tuple[Result, ...] = ()  # Empty only if settings ignore the job.
+    unread_steps: tuple[UnreadStep, ...] = ()
 
 
 class Attempt(Evidence):
@@ -70,8 +99,9 @@ class Attempt(Evidence):
     commit: Commit
     night: dt.date
     finished: bool = True
-    reading: str = ""
-    revision: int = 0
+    readers: int = 1  # The version of the readers that made it.
+    reading: str = ""  # A digest of the settings that they went by.
+    revision: int = 0  # Counts the readings of this attempt.
     jobs: tuple[Job, ...] = ()
 
     def stem(self) -> str:
@@ -86,7 +116,9 @@ class Details(Evidence):
     title: str
     excerpt: str = ""
     engine: str = ""
-    input_name: str = ""
+    input_name: str = ""  # What the engine called the input.
+    path: str = ""  # The source file that it crashed in, as the log spells it.
+    line: int | None = None
 
     def stem(self) -> str:
         return self.sighting
@@ -101,7 +133,7 @@ class LocalSighting(Evidence):
     target: str
     commit: Commit | None = None
     finding: Key
-    crash: Seen
+    crash: Fingerprint
 
     def stem(self) -> str:
         return str(self.date)
@@ -130,8 +162,44 @@ class Ancestry(Evidence):
         return f"{self.fix[:8]}-{self.commit[:8]}"
 
 
+class Seeds(Evidence):
+    """Which inputs a commit holds, byte for byte, in which seed folders."""
+
+    folder = "seeds"
+    commit: Commit
+    # Git blob ids, by folder.
+    present: dict[str, tuple[str, ...]] = {}
+    absent: dict[str, tuple[str, ...]] = {}
+
+    def stem(self) -> str:
+        return self.commit[:8]
+
+
+class FixScope(Evidence):
+    """What a fix changes."""
+
+    folder = "fixes"
+    fix: str  # A commit, or a pull request such as "#7".
+    harness_only: bool  # It changes something, and nothing but harnesses, tests, seeds, docs or CI.
+
+    def stem(self) -> str:
+        return slug(self.fix, 8)
+
+
+class MovedLine(Evidence):
+    """Whether git shows that the line of one sighting is the line of an earlier one, moved."""
+
+    folder = "lines"
+    earlier: Key
+    later: Key
+    same: bool
+
+    def stem(self) -> str:
+        return self.later
+
+
 class Merge(Evidence):
-    """The commit that a pull request, or a commit squashed into one, was merged as."""
+    """A commit that stands for a fix: what its pull request was merged as, or a cherry-pick of it."""
 
     folder = "merges"
     fix: str
@@ -174,7 +242,7 @@ class Lost(Evidence):
         return f"{slug(self.workflow)}-{self.first}-{self.last}-{self.attempt}"
 
 
-class Stint(Evidence):
+class CampaignRun(Evidence):
     """One target's run in a campaign."""
 
     folder = "campaigns"
@@ -204,7 +272,9 @@ class Replay(Evidence):
     finding: Key
     commit: Commit
     date: dt.date
-    result: Literal["same", "other", "none"]
+    result: Literal["same", "other", "none"]  # The finding's own crash, another one, or no crash.
+    command: str = ""  # A digest of the command's template. A proof needs the same one to have crashed.
+    inputs: tuple[str, ...] = ()  # The git blob ids of the inputs that had this result.
 
     def stem(self) -> str:
         return f"{self.date}-{self.finding}"
@@ -268,7 +338,7 @@ class Visibility(Evidence):
         return str(self.change)
 
 
-class Check(Stored):
+class SyncCheckpoint(Stored):
     """What the last sync saw. It lives in the cache, because a sync with no news changes no tracked file."""
 
     date: dt.date | None = None  # None until a sync has been complete.

@@ -2,11 +2,11 @@
 
 import re
 from fnmatch import fnmatchcase
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ledger.model.base import Model, Stored, Texts
+from ledger.model.base import AnyCase, Model, OneOrMore, Stored, Texts
 from ledger.text import digest
 
 
@@ -31,6 +31,7 @@ def _file_names(names: tuple[str, ...]) -> tuple[str, ...]:
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
 PathName = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")]
+NightSource = Literal["schedule", "push", "workflow_dispatch", "workflow_run", "log"]
 Every = Annotated[int, Field(ge=1, le=366, strict=True)]
 Gap = Annotated[int, Field(ge=0, le=366, strict=True)]
 Seconds = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
@@ -114,7 +115,9 @@ class Settings(Stored):
 
     repo: Annotated[str, AfterValidator(_repository)] | None = None
     workflows: Annotated[Texts, AfterValidator(_file_names)] = ()
+    ignore_workflows: Annotated[Texts, AfterValidator(_file_names)] = ()
     branches: Texts = ()
+    nights_from: Annotated[tuple[Annotated[NightSource, AnyCase], ...], OneOrMore] = ("schedule",)
     docs: PathName = "docs/fuzzing.md"
     weeks: Annotated[int, Field(ge=1, le=520, strict=True)] = 4
     every: Every = 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ledger.model.base import WAIVERS
-from ledger.model.evidence import Stint
+from ledger.model.evidence import CampaignRun
 from ledger.model.settings import CampaignCriterion, Settings
 from ledger.rules import rounds, stints
 from ledger.rules.findings import Finding
@@ -137,7 +137,7 @@ def approvals(
     standing: Standing,
     wanted: CampaignCriterion,
     commit: str,
-    runs: Sequence[Stint],
+    runs: Sequence[CampaignRun],
     contained: Mapping[str, bool | None],
 ) -> list[Approval]:
     unaccounted: dict[str, dict[str, None]] = {}

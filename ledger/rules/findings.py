@@ -62,7 +62,12 @@ def _covers(decision: Decision, sighting: Sighting) -> bool:
 def _judge_waiver(finding: Finding, decision: Decision, waiver: State, contested: set[str]) -> None:
     decisions = [decision, *(duplicate.decision for duplicate in finding.duplicates if duplicate.decision)]
     for sighting in finding.sightings:
-        alike = sighting.vague or sighting.signature in contested or sighting.kind in ALIKE or finding.kind in ALIKE
+        alike = (
+            sighting.has_no_location
+            or sighting.signature in contested
+            or sighting.kind in ALIKE
+            or finding.kind in ALIKE
+        )
         if alike and not any(_covers(each, sighting) for each in decisions):
             finding.comeback = sighting
             return

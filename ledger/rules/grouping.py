@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from datetime import date
 
-from ledger.model.evidence import Seen
+from ledger.model.evidence import Fingerprint
 from ledger.rules.history import CLEAN, Sighting
 from ledger.rules.records import Records
 from ledger.text import slug
@@ -31,8 +31,8 @@ class Index:
         for wider in under:
             self.under.setdefault(wider, finding)
 
-    def find(self, crash: Seen | Sighting) -> str | None:
-        for signature in (crash.signature, *crash.under):
+    def find(self, crash: Fingerprint | Sighting) -> str | None:
+        for signature in (crash.signature, *crash.alternatives):
             if signature in self.exact:
                 return self.exact[signature]
         return self.under.get(crash.signature)
@@ -66,7 +66,7 @@ def group(records: Records) -> tuple[dict[str, list[Sighting]], Index]:
         (alias.finding, by_key[alias.sighting].signature) for alias in records.aliases if alias.sighting in by_key
     )
     for name, signature in pins:
-        index.add(name, signature, first_with[signature].under if signature in first_with else ())
+        index.add(name, signature, first_with[signature].alternatives if signature in first_with else ())
     taken = {*groups, *(name for name, _ in pins)}
     episodes: dict[str, tuple[str, date]] = {}
     for sighting in every:
@@ -81,5 +81,5 @@ def group(records: Records) -> tuple[dict[str, list[Sighting]], Index]:
             episodes[sighting.target] = found, sighting.date
         taken.add(found)
         groups[found].append(sighting)
-        index.add(found, sighting.signature, sighting.under)
+        index.add(found, sighting.signature, sighting.alternatives)
     return groups, index

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 from ledger.model.base import Kind
-from ledger.model.evidence import Attempt, Seen, Stint
+from ledger.model.evidence import Attempt, CampaignRun, Fingerprint
 from ledger.model.settings import Settings
 from ledger.rules.results import attempt_key, earns
 from ledger.rules.targets import Row
@@ -26,8 +26,8 @@ class Sighting:
     key: str
     kind: Kind
     signature: str
-    under: tuple[str, ...]
-    vague: bool
+    alternatives: tuple[str, ...]
+    has_no_location: bool
     date: dt.date
     target: str
     commit: str | None
@@ -42,8 +42,10 @@ class Sighting:
     mainline: bool = False
 
     @classmethod
-    def of(cls, crash: Seen, day: dt.date, target: str, commit: str | None) -> "Sighting":
-        return cls(crash.key, crash.kind, crash.signature, crash.under, crash.vague, day, target, commit)
+    def of(cls, crash: Fingerprint, day: dt.date, target: str, commit: str | None) -> "Sighting":
+        return cls(
+            crash.key, crash.kind, crash.signature, crash.alternatives, crash.has_no_location, day, target, commit
+        )
 
 
 @dataclass(slots=True)
@@ -104,7 +106,7 @@ class History:
     visits: list[Visit] = field(default_factory=list)
     targets: dict[str, Target] = field(default_factory=dict)
     sightings: list[Sighting] = field(default_factory=list)
-    manual: list[Stint] = field(default_factory=list)
+    manual: list[CampaignRun] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
 
 
@@ -118,9 +120,9 @@ def cadence(settings: Settings, target: str, workflows: set[str]) -> tuple[int, 
     return min(pairs)
 
 
-def stint(row: Row) -> Stint:
+def stint(row: Row) -> CampaignRun:
     ended, result = row.job.ended, row.result
-    return Stint(
+    return CampaignRun(
         target=row.target,
         commit=row.attempt.commit,
         source="ci",
@@ -165,7 +167,7 @@ def _target(rows: list[Row], position: dict[int, int], newest: date) -> Target:
     )
 
 
-def _sighting(row: Row, crash: Seen) -> Sighting:
+def _sighting(row: Row, crash: Fingerprint) -> Sighting:
     attempt = row.attempt
     sighting = Sighting.of(crash, attempt.night, row.target, attempt.commit)
     sighting.run, sighting.attempt, sighting.url = attempt.run, attempt.attempt, attempt.url

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ledger.model.decisions import FindingFile
-from ledger.model.evidence import Round, Stint
+from ledger.model.evidence import CampaignRun, Round
 from ledger.rules import rounds, stints
 from ledger.rules.history import CLEAN, Lane, Sighting, Target, cadence
 from ledger.rules.records import Records
@@ -34,7 +34,7 @@ class Prover:
             visit.workflow: index for index, visit in enumerate(self.visits) if visit.earns and visit.fuzzed
         }
         self.engines = rounds.all_engines(records.rounds)
-        self.stints: dict[str, list[Stint]] = defaultdict(list)
+        self.stints: dict[str, list[CampaignRun]] = defaultdict(list)
         wanted = campaign.targets if (campaign := records.settings.criteria.campaign) else ()
         for stint in (*records.stints, *(each for each in records.history.manual if each.target in wanted)):
             self.stints[stint.target].append(stint)

@@ -4,7 +4,18 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from ledger.model.decisions import FindingFile, Ruling
-from ledger.model.evidence import Alias, Check, IssueLink, Listed, LocalSighting, Lost, Replay, Round, Stint, Visibility
+from ledger.model.evidence import (
+    Alias,
+    CampaignRun,
+    IssueLink,
+    Listed,
+    LocalSighting,
+    Lost,
+    Replay,
+    Round,
+    SyncCheckpoint,
+    Visibility,
+)
 from ledger.model.settings import Settings
 from ledger.rules.facts import Facts
 from ledger.rules.history import History, Target
@@ -19,14 +30,14 @@ class Records:
     sightings: list[LocalSighting] = field(default_factory=list)
     aliases: list[Alias] = field(default_factory=list)
     facts: Facts = field(default_factory=Facts)
-    stints: list[Stint] = field(default_factory=list)
+    stints: list[CampaignRun] = field(default_factory=list)
     replays: list[Replay] = field(default_factory=list)
     rounds: list[Round] = field(default_factory=list)
     issues: list[IssueLink] = field(default_factory=list)
     listed: list[Listed] = field(default_factory=list)
     lost: list[Lost] = field(default_factory=list)
     visibility: list[Visibility] = field(default_factory=list)
-    check: Check | None = None
+    check: SyncCheckpoint | None = None
 
     def ruled(self, action: str) -> dict[str, Ruling]:
         return {ruling.subject: ruling for ruling in self.rulings if ruling.action == action}

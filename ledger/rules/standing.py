@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from ledger.errors import LedgerError
-from ledger.model.evidence import Seen
+from ledger.model.evidence import Fingerprint
 from ledger.rules import coverage
 from ledger.rules.clock import Clock, read_clock
 from ledger.rules.findings import Finding, judge
@@ -35,7 +35,7 @@ class Standing:
         names = {name for finding in self.findings.values() for name in finding.targets}
         return names.union(self.records.history.targets, campaign.targets if campaign else ())
 
-    def match(self, crash: Seen) -> Finding | None:
+    def match(self, crash: Fingerprint) -> Finding | None:
         return self.findings.get(self.index.find(crash) or "")
 
     def original(self, finding: Finding) -> Finding:

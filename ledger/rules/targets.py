@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ledger.model.base import Outcome
-from ledger.model.evidence import Attempt, Job, Result, Seen
+from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import matches
 
 
@@ -19,7 +19,7 @@ class Row:
     target: str
     outcome: Outcome
     reason: str
-    crashes: tuple[Seen, ...]
+    crashes: tuple[Fingerprint, ...]
     guessed: bool = False
     counted: bool = False
     proves: bool = False

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ledger.model.base import RESTRICTED_KINDS
 from ledger.model.decisions import PRIVATE_DECISION_KEYS, PRIVATE_KEYS, FindingFile, Ruling
-from ledger.model.evidence import Details, Evidence, Seen
+from ledger.model.evidence import Details, Evidence, Fingerprint
 from ledger.store import files, finding_file
 from ledger.store.workspace import Workspace
 from ledger.text import digest, slug
@@ -63,7 +63,7 @@ class Changes:
                 self.contents[paths[-1]] = content
         return paths
 
-    def crash(self, seen: Seen, details: Details | None, data: bytes | None, *, sensitive: bool = False) -> None:
+    def crash(self, seen: Fingerprint, details: Details | None, data: bytes | None, *, sensitive: bool = False) -> None:
         """A restricted kind always goes to the private folder.
 
         `publish` brings it out once that is known to be safe.

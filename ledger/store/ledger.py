@@ -118,7 +118,7 @@ class Ledger:
         attempts = results.settle(reading for reading in ours if not until or reading.night <= until)
         return attempts, results.rows(attempts, self.settings)
 
-    def stints(self, commit: str) -> list[evidence.Stint]:
+    def stints(self, commit: str) -> list[evidence.CampaignRun]:
         """Time on one commit in CI."""
         return [history.stint(row) for row in self.rows(commit=commit)[1] if row.outcome == "clean"]
 
@@ -164,7 +164,7 @@ class Ledger:
             sightings=every(evidence.LocalSighting),
             aliases=every(evidence.Alias),
             facts=Facts(every(evidence.Ancestry), every(evidence.Merge)),
-            stints=every(evidence.Stint),
+            stints=every(evidence.CampaignRun),
             replays=every(evidence.Replay),
             rounds=rounds.in_order(every(evidence.Round)),
             issues=every(evidence.IssueLink),
@@ -174,9 +174,9 @@ class Ledger:
             check=None if self.saved_only else self._check(),
         )
 
-    def _check(self) -> evidence.Check | None:
+    def _check(self) -> evidence.SyncCheckpoint | None:
         with suppress(OSError, ValidationError):
-            return evidence.Check.model_validate_json((self.workspace.cache / "check.json").read_bytes())
+            return evidence.SyncCheckpoint.model_validate_json((self.workspace.cache / "check.json").read_bytes())
         return None
 
     def _standing(self, connection: Connection, at: dt.date | None) -> Standing:

@@ -8,13 +8,13 @@ import atheris
 with atheris.instrument_imports(include=["ledger"]):
     from harness import run
 
-    from ledger.imports.campaign import COLUMNS
-    from ledger.imports.manifest import read_causes
-    from ledger.imports.prose import understand
-    from ledger.imports.rounds import tally
-    from ledger.imports.table import read_table
+    from ledger.commands.imports.campaign import COLUMNS
+    from ledger.commands.imports.manifest import read_causes
+    from ledger.commands.imports.prose import understand
+    from ledger.commands.imports.rounds import tally
+    from ledger.commands.imports.table import read_table
     from ledger.model.settings import Outcomes
-    from ledger.page.layout import Page
+    from ledger.output.page.layout import Page
 
 FOLDER = tempfile.TemporaryDirectory()
 PATH = Path(FOLDER.name, "input")

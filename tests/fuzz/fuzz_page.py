@@ -6,8 +6,8 @@ with atheris.instrument_imports(include=["ledger", "markdown_it"]):
     from harness import run
 
     from ledger.errors import LedgerError
-    from ledger.page import markdown
-    from ledger.page.layout import Page, render
+    from ledger.output.page import markdown
+    from ledger.output.page.layout import Page, render
 
 PAGES = [
     "# Fuzzing\n\n## The clock\n\nWords.\n\n## Known findings\n\nNone open.\n\n## More\n",

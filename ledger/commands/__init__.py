@@ -1,0 +1,1 @@
+"""One file per use: gather, decide, save, present."""

@@ -1,0 +1,1 @@
+"""Presents the verdict. Nothing here decides anything."""

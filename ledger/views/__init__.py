@@ -1,1 +1,0 @@
-"""What commands print. Builds text and JSON; writes nothing."""
