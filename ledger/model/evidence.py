@@ -281,10 +281,13 @@ class Replay(Evidence):
 
 
 class Tally(Model):
+    """What one engine's cases came to in one round."""
+
     same: int = 0
     differ: int = 0
-    reference: int = 0
+    reference: int = 0  # Cases on which the reference program itself failed, which prove nothing either way.
     differing: tuple[str, ...] = ()
+    crashing: tuple[str, ...] = ()  # Seeds on which the port crashed or timed out. They are among `differing` too.
     # Only seeds that a finding or an earlier round had named: enough to prove a fix, without storing every case.
     agreeing: tuple[str, ...] = ()
 

@@ -77,6 +77,8 @@ class CampaignCriterion(Model):
 
 class IdentityCriterion(Model):
     percent: Annotated[float, Field(gt=0, le=100, strict=True)] = 99.5
+    # A smaller round is a recheck: it can prove a fix, but not identity. Unset: half the largest round before it.
+    min_cases: Annotated[int, Field(ge=1, strict=True)] | None = None
 
 
 class Criteria(Model):
@@ -97,12 +99,21 @@ class Outcomes(Model):
     same: Texts = ("same",)
     reference: Texts = ("c_unstable", "c_timeout", "c_crash")
     differ: Texts = ("svg_diff", "exit_diff", "debug_diff", "port_crash", "port_timeout")
+    # The port crashed or timed out. Such a case differs, whether or not `differ` lists the word too.
+    # A default word here gives way to `same` and `reference`.
+    port_failures: Texts = ("port_crash", "port_timeout")
 
     @model_validator(mode="after")
     def _no_word_twice(self) -> Self:
-        words = [word.lower() for group in (self.same, self.reference, self.differ) for word in set(group)]
-        if twice := sorted({word for word in words if words.count(word) > 1}):
-            raise ValueError(f"{twice[0]!r} stands in two lists; keep it in one")
+        differing = self.differ
+        if "port_failures" in self.model_fields_set:
+            differing += self.port_failures
+        seen: set[str] = set()
+        for group in (self.same, self.reference, differing):
+            words = {word.lower() for word in group}
+            if twice := words & seen:
+                raise ValueError(f"{min(twice)!r} stands in two lists; keep it in one")
+            seen |= words
         return self
 
 
