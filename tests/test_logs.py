@@ -13,7 +13,7 @@ from support.repo import TEST
 from support.world import Job, Step, commit_id
 
 from ledger.logs import scan
-from ledger.logs.signature import seen, template
+from ledger.logs.signature import fingerprint, template
 from ledger.logs.standalone import read_standalone
 
 LOGS = Path(__file__).parent / "logs"
@@ -76,7 +76,7 @@ def test_grouping_of_the_real_logs_through_sync(project):
 
 
 def signatures(content):
-    return [seen(crash, "t", "c", "", "x").signature for crash, _ in read(content).crashes]
+    return [fingerprint(crash, "t", "c", "", "x").signature for crash, _ in read(content).crashes]
 
 
 def test_grouping_does_not_key_on_the_programs_names():

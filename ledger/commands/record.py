@@ -10,7 +10,7 @@ from typing import Literal
 from ledger.commands.result import CommandResult, commit
 from ledger.errors import LedgerError
 from ledger.logs.crash import Crash, excerpt
-from ledger.logs.signature import seen
+from ledger.logs.signature import fingerprint
 from ledger.logs.standalone import read_standalone
 from ledger.model.base import RESTRICTED_KINDS, Kind
 from ledger.model.decisions import FindingFile
@@ -44,11 +44,11 @@ class Report:
     finding: str | None = None
 
     @property
-    def seen(self) -> Fingerprint:
+    def fingerprint(self) -> Fingerprint:
         data = "" if self.crash.data is None else hashlib.sha256(self.crash.data).hexdigest()
         occasion = f"{self.source} {self.target} {self.commit} {self.date} {data} {self.crash.token}"
         if self.from_log:
-            return seen(self.crash, self.target, data or self.commit or "", occasion, "local")
+            return fingerprint(self.crash, self.target, data or self.commit or "", occasion, "local")
         about = " ".join((self.title or "").lower().split()) or data or " ".join(self.seeds) or occasion
         signature = digest("recorded", self.crash.kind, self.target, about)
         return Fingerprint(

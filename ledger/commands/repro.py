@@ -48,7 +48,7 @@ def replay(ledger: Ledger, target: str, path: Path) -> Replayed:
             child.stop()
         log.seek(0)
         read = read_standalone(log)
-    engines = [each for each in read.passes if each.engine]
+    engines = [each for each in read.runs if each.engine]
     done = Replayed(
         [crash for crash, _ in read.crashes],
         read.reading.engine,

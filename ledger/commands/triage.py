@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ledger.errors import LedgerError
-from ledger.logs.signature import seen
+from ledger.logs.signature import fingerprint
 from ledger.logs.standalone import Log, read_standalone
 from ledger.model import output
 from ledger.model.base import RESTRICTED_KINDS
@@ -28,7 +28,7 @@ def _logs(paths: Sequence[str]) -> Iterator[tuple[str, Log]]:
             with file.open("rb") as stream:
                 log = read_standalone(stream)
             # A folder holds inputs and corpora too, which are not worth a line each.
-            if file is path or log.passes or log.build_failed or file.suffix.lower() in (".log", ".txt", ".out"):
+            if file is path or log.runs or log.build_failed or file.suffix.lower() in (".log", ".txt", ".out"):
                 yield name if file is path else str(file), log
 
 
@@ -46,7 +46,7 @@ def triage(paths: Sequence[str], target: str | None, *, in_ci: bool) -> list[out
 
     def judged(log: Log) -> Iterator[output.Crash]:
         for crash, named in log.crashes:
-            sighting = seen(crash, target or named, "", "", "triage")
+            sighting = fingerprint(crash, target or named, "", "", "triage")
             known = standing.original(match) if standing and (match := standing.match(sighting)) else None
             back = known and (
                 known.state == "regressed"

@@ -38,6 +38,14 @@ class Crash:
         return one_line(self.what + (where + detail or ", with no stack in the log"), 140)
 
     @property
+    def location(self) -> tuple[str, int | None]:
+        """The source file, as the log spells it, and the line."""
+        top = next(iter(own(self.frames)), None) or self.site
+        if not top or not top.line.isdecimal():
+            return "", None
+        return top.path, int(top.line[:9])
+
+    @property
     def excerpt(self) -> str:
         return excerpt(self.lines)
 

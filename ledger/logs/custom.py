@@ -29,7 +29,7 @@ def suggest_patterns(step: Step) -> tuple[str, ...]:
 
 
 def matched_crashes(step: Step, rule: Fuzzer) -> list[Crash]:
-    lines = step.section.heard.get(rule.crash or "", [])
+    lines = step.section.matched_lines.get(rule.crash or "", [])
     return [Crash("crash", "reported by the fuzzer", text, lines=[text]) for text in dict.fromkeys(lines)]
 
 
@@ -40,7 +40,7 @@ def read_custom(step: Step, rule: Fuzzer, *, has_log: bool) -> Reading:
     if (
         (trouble := step.trouble)
         and not stopped_by_limit
-        and (not step.passed or not step.section.heard.get(rule.clean or ""))
+        and (not step.passed or not step.section.matched_lines.get(rule.clean or ""))
     ):
         return Reading(*trouble)
     if step.failed and not stopped_by_limit:
@@ -48,7 +48,7 @@ def read_custom(step: Step, rule: Fuzzer, *, has_log: bool) -> Reading:
     if not has_log:
         return Reading("unproven", "the log is gone, and with it the step's true exit status")
     if rule.clean:
-        if step.section.heard.get(rule.clean):
+        if step.section.matched_lines.get(rule.clean):
             return Reading("clean", engine="pattern", seconds=step.seconds)
         return Reading("unproven", "the `clean` pattern did not match")
     if stopped_by_limit or hides_status(step.section.script, step.section.shell):

@@ -27,6 +27,17 @@ class Frame:
         return bool(_HARNESS.search(self.function))
 
 
+@dataclass(frozen=True, slots=True)
+class FramePatterns:
+    """How to tell one engine's or runtime's frames. Each is a pattern, and empty where there is nothing to tell."""
+
+    runtime_function: str = ""
+    runtime_path: str = ""
+    dependency_function: str = ""
+    dependency_path: str = ""
+    harness_function: str = ""
+
+
 _NATIVE = re.compile(r"(?:\S+ +\|)?\s*#(\d+) +0x[0-9a-f]+ +(?:in )?(.*)")
 _LOCATION = re.compile(r"(.*?)(?::(\d+))?(?::(\d+))?")
 _RUNTIME_FUNCTION = re.compile(

@@ -45,7 +45,7 @@ def _without_engine(step: Step, log: str) -> Reading:
 
 def loose_crashes(step: Step) -> Reading | None:
     """Reports in a fuzzing step with no engine around them. Build scripts panic too, which is not one."""
-    passes = [each for each in step.section.passes if not each.engine]
+    passes = [each for each in step.section.runs if not each.engine]
     crashes = [crash for each in passes for crash in each.crashes]
     if not step.has_engine and not step.build_failed:
         crashes += [each.suspect for each in passes if each.suspect]
@@ -53,7 +53,7 @@ def loose_crashes(step: Step) -> Reading | None:
 
 
 def _pass_readings(step: Step, fallback: str) -> list[Reading]:
-    names = dict(zip(map(id, step.section.passes), pass_names(step), strict=True))
+    names = dict(zip(map(id, step.section.runs), pass_names(step), strict=True))
     passes, readings = step.engine_passes, []
     if len({each.file for each in passes if not re.search(r"fuzz-\d+\.log$", each.file)}) > 1:
         names = {
@@ -62,7 +62,7 @@ def _pass_readings(step: Step, fallback: str) -> list[Reading]:
     several = len({command.target for command in step.commands}) > 1
     ambiguous = several or (len(passes) > 1 and any(names[id(each)] for each in passes))
     for each in passes:
-        reading, name = read_pass(step, each), names[id(each)] or (each.hint if ambiguous else None)
+        reading, name = read_pass(step, each), names[id(each)] or (each.target_hint if ambiguous else None)
         reading.target = name or fallback
         if not name and ambiguous:
             reading.named = "job"
@@ -80,7 +80,7 @@ def _pass_readings(step: Step, fallback: str) -> list[Reading]:
 
 def read_engines(step: Step, fallback: str) -> list[Reading]:
     readings = _pass_readings(step, fallback)
-    for name in dict.fromkeys(step.section.roster):
+    for name in dict.fromkeys(step.section.expected_targets):
         if all(reading.target != name for reading in readings):
             readings.append(Reading("not-fuzzed", "the target did not build or never had its turn", target=name))
     explained = any(reading.outcome != "clean" and not reading.replay for reading in readings)
@@ -92,7 +92,7 @@ def read_engines(step: Step, fallback: str) -> list[Reading]:
 
 def _read_step(step: Step, rule: Fuzzer | None, fallback: str, log: str) -> list[Reading]:
     loose = loose_crashes(step)
-    if step.has_engine or step.section.roster:
+    if step.has_engine or step.section.expected_targets:
         readings = read_engines(step, fallback)
         extra = [*(loose.crashes if loose else []), *(matched_crashes(step, rule) if rule else [])]
         readings += [Reading("crash", crashes=extra, target=readings[0].target)] if extra else []
@@ -148,13 +148,13 @@ def read_job(
         if step in chosen:
             new = _read_step(step, ruled.get(id(step)), _fallback_name(job, step, several), log)
         elif (
-            (crashes := [crash for each in step.section.passes if each.mode != "upkeep" for crash in each.crashes])
+            (crashes := [crash for each in step.section.runs if each.mode != "upkeep" for crash in each.crashes])
             and not is_upkeep(job, step)
             and (readings or step.has_engine)
         ):
             # A step that prints the log again, or replays what the engine saved.
             owner = next((reading for reading in readings if reading.crashes), readings[-1] if readings else None)
-            hint = next((each.name or each.hint for each in step.engine_passes if each.crashes), None)
+            hint = next((each.target or each.target_hint for each in step.engine_passes if each.crashes), None)
             owner = owner or Reading("crash", target=hint or job_name(job), named="aside")
             new = [Reading("crash", crashes=crashes, target=owner.target, named=owner.named, scope=owner.scope)]
         else:

@@ -5,7 +5,7 @@ import re
 from ledger.logs.commands import fuzz_commands, specific, stem
 from ledger.logs.shell import hides_status
 from ledger.logs.steps import Step
-from ledger.logs.transcript import Pass, Section
+from ledger.logs.transcript import EngineRun, Section
 from ledger.text import vocabulary
 
 _ANNOUNCED = re.compile(
@@ -46,7 +46,7 @@ def _announced(lines: list[str]) -> str | None:
 def _from_script(step: Step) -> list[str | None]:
     """The nth pass is the nth command's, if the numbers agree."""
     section, commands = step.section, [each for each in step.commands if each.direct]
-    names, count = [command.target for command in commands], sum(each.mode != "upkeep" for each in section.passes)
+    names, count = [command.target for command in commands], sum(each.mode != "upkeep" for each in section.runs)
     if count < len(names):
         said = set(re.findall(r"[\w.+-]+", " ".join(step.complaints)))
         names = [name for name in names if name not in said]
@@ -62,12 +62,13 @@ def _from_script(step: Step) -> list[str | None]:
     elif count != len(names) and not stops_early:
         names = []
     remaining = iter(names)
-    return [None if each.mode == "upkeep" else next(remaining, None) for each in section.passes]
+    return [None if each.mode == "upkeep" else next(remaining, None) for each in section.runs]
 
 
-def _from_corpus(each: Pass) -> str | None:
+def _from_corpus(each: EngineRun) -> str | None:
     found = re.search(
-        r"(?:corpus|corpora|seeds)[/\\]([^/\\]+)[/\\]?$|([^/\\]+?)(?:_seed)?[-_]corpus[/\\]?$", each.corpus
+        r"(?:corpus|corpora|seeds)[/\\]([^/\\]+)[/\\]?$|([^/\\]+?)(?:_seed)?[-_]corpus[/\\]?$",
+        "".join(each.corpus_folders[:1]),
     )
     return specific(found[1] or found[2]) if found else None
 
@@ -79,11 +80,11 @@ def from_variables(section: Section) -> str | None:
 
 def pass_names(step: Step) -> list[str | None]:
     """A name per pass, or None where only the step or job can supply one."""
-    passes = step.section.passes
-    if all(each.name or each.mode == "upkeep" for each in passes):
-        return [each.name for each in passes]
+    passes = step.section.runs
+    if all(each.target or each.mode == "upkeep" for each in passes):
+        return [each.target for each in passes]
     return [
-        each.name
+        each.target
         or scripted
         or _announced(each.preamble)
         or (from_variables(step.section) if len(passes) == 1 else _from_corpus(each))

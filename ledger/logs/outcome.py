@@ -7,7 +7,7 @@ from ledger.logs.crash import Crash
 from ledger.logs.frames import first_stack
 from ledger.logs.shell import budget
 from ledger.logs.steps import Step
-from ledger.logs.transcript import Pass
+from ledger.logs.transcript import EngineRun
 from ledger.model.base import Named, Outcome
 
 
@@ -38,30 +38,30 @@ def unexplained(step: Step) -> Reading:
     return Reading("crash", "the fuzzing step failed", [crash])
 
 
-def _window(step: Step, each: Pass) -> tuple[float, float] | None:
+def _window(step: Step, each: EngineRun) -> tuple[float, float] | None:
     """From the end of the pass before to the start of the next: all that a `timeout` around it could measure."""
-    passes = step.section.passes
+    passes = step.section.runs
     index = next(index for index, other in enumerate(passes) if other is each)
     before = passes[index - 1].ended_at or passes[index - 1].progress_at if index else step.section.began
     after = passes[index + 1].began if index + 1 < len(passes) else step.section.ended
     return (before, after) if before and after else None
 
 
-def _hit_limit(step: Step, each: Pass) -> bool:
+def _hit_limit(step: Step, each: EngineRun) -> bool:
     """A process that is killed says nothing, so only the time can tell a limit from the out-of-memory killer."""
-    if step.timed_out and each is step.section.passes[-1]:
+    if step.timed_out and each is step.section.runs[-1]:
         return True
     window = _window(step, each)
     return bool(step.limit and window and window[1] - window[0] >= step.limit * 0.95)
 
 
-def _overran(step: Step, each: Pass) -> bool:
+def _overran(step: Step, each: EngineRun) -> bool:
     """A limit that only guards against a hang is not the planned end of the fuzzing."""
     window, planned = _window(step, each), budget(step.section.script, step.section.env)
     return bool(window and planned and each.began and (each.ended_at or window[1]) - each.began > planned * 1.05 + 10)
 
 
-def _seconds_until_stopped(step: Step, each: Pass) -> float:
+def _seconds_until_stopped(step: Step, each: EngineRun) -> float:
     """libFuzzer reports at every doubling, so more than twice the time of the last report is a stall, not fuzzing."""
     window = _window(step, each)
     if not (each.began and each.progress_at and window):
@@ -69,20 +69,20 @@ def _seconds_until_stopped(step: Step, each: Pass) -> float:
     return max(each.seconds, min((each.ended_at or window[1]) - each.began, 2 * (each.progress_at - each.began)))
 
 
-def _judge(step: Step, each: Pass) -> Reading:
+def _judge(step: Step, each: EngineRun) -> Reading:
     if each.crashes or (each.suspect and not each.end):
         return Reading("crash", crashes=each.crashes or ([each.suspect] if each.suspect else []))
     if each.mode == "refused":
         return Reading("not-fuzzed", "the engine did not start, or found no such target")
-    if each.mode == "replay" or (each.end == "finished" and not each.fuzzed and not each.troubled):
+    if each.mode == "replay" or (each.end == "finished" and not each.fuzzed and not each.end_in_doubt):
         return Reading("not-fuzzed", "no new input was tried", replay=True)
-    if each.failed and not step.trouble:
+    if each.exited_with_error and not step.trouble:
         return unexplained(step)
-    is_last = each is step.section.passes[-1]
+    is_last = each is step.section.runs[-1]
     stopped = each.end == "stopped"
-    if each.end == "finished" and not each.troubled:
+    if each.end == "finished" and not each.end_in_doubt:
         if (
-            each.signal_safe
+            each.tells_interruption
             or not is_last
             or step.passed
             or not (step.cut_off or (step.failed and step.limit) or step.timed_out)
@@ -92,7 +92,7 @@ def _judge(step: Step, each: Pass) -> Reading:
     if stopped or _hit_limit(step, each):
         if _overran(step, each):
             return Reading("unproven", "the engine outlived its own time budget and had to be stopped")
-        if step.passed and each.fuzzed and not each.troubled:
+        if step.passed and each.fuzzed and not each.end_in_doubt:
             return Reading("clean", "stopped by the workflow's time limit", seconds=_seconds_until_stopped(step, each))
         return Reading("interrupted", "the engine was stopped before it was done")
     if trouble := step.trouble:
@@ -102,7 +102,7 @@ def _judge(step: Step, each: Pass) -> Reading:
     return Reading("unproven" if step.passed else "interrupted", "the engine's output does not show how it ended")
 
 
-def read_pass(step: Step, each: Pass) -> Reading:
+def read_pass(step: Step, each: EngineRun) -> Reading:
     reading = _judge(step, each)
     reading.engine, reading.executions, reading.coverage = each.engine, each.executions, each.coverage
     reading.seconds, reading.scope = reading.seconds or each.seconds, each.scope

@@ -59,7 +59,7 @@ def is_upkeep(job: str, step: Step) -> bool:
     section = step.section
     if section.upkeep or section.env.get("mode") in ("prune", "coverage") or "build_fuzzers" in section.header:
         return True
-    if section.passes and all(each.mode == "upkeep" for each in section.passes):
+    if section.runs and all(each.mode == "upkeep" for each in section.runs):
         return True
     named = (_UPKEEP.search(step.name) and is_chore(step.name)) or (
         _UPKEEP.search(job) and "fuzz" not in step.name.lower() and not _ALSO_FUZZES.search(job)
@@ -67,7 +67,7 @@ def is_upkeep(job: str, step: Step) -> bool:
     return (
         bool(named)
         and not _names_its_target(step)
-        and not any(each.engine == "cargo-fuzz" and each.fuzzed for each in section.passes)
+        and not any(each.engine == "cargo-fuzz" and each.fuzzed for each in section.runs)
     )
 
 
@@ -111,12 +111,12 @@ def fuzzing_steps(job: str, steps: list[Step]) -> list[Step]:
     for step in later:
         earlier = [other for other in chosen if steps.index(other) < steps.index(step) and other.section.header]
         if len(earlier) == 1 and not earlier[0].has_engine:
-            for each in step.section.passes:
+            for each in step.section.runs:
                 each.began = each.ended_at = each.progress_at = None
-            earlier[0].section.passes, step.section.passes = step.section.passes, []
+            earlier[0].section.runs, step.section.runs = step.section.runs, []
         elif not earlier and not _is_chore_job(job):
             chosen.append(step)
-    if any(each.fuzzed for step in chosen for each in step.section.passes):
+    if any(each.fuzzed for step in chosen for each in step.section.runs):
         # A replay step beside real fuzzing is a regression test, which matters only if it crashes.
         chosen = [step for step in chosen if not _only_replays(step)]
     return [step for step in steps if step in chosen]

@@ -2,7 +2,8 @@
 
 import re
 
-from ledger.logs.scan import Line, Reader
+from ledger.logs.cues import Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Section, Transcript
 
 reader = Reader("runner")

@@ -75,7 +75,7 @@ def _hashes(crash: Crash, target: str, commit: str) -> list[str]:
     return [digest(*words, target, offsets or crash.token or crash.input_name or commit)]
 
 
-def seen(crash: Crash, target: str, commit: str, occasion: str, prefix: str) -> Fingerprint:
+def fingerprint(crash: Crash, target: str, commit: str, occasion: str, prefix: str) -> Fingerprint:
     """`occasion` tells this sighting from others of the same bug, and `prefix` starts its key."""
     if crash.kind == "unexplained":
         signature, under = digest(crash.kind, prefix, occasion, target), []

@@ -11,7 +11,7 @@ from ledger.logs.purpose import is_upkeep
 from ledger.logs.read import read_log
 from ledger.logs.scan import LogTooLarge
 from ledger.logs.steps import Listed, Step
-from ledger.logs.transcript import Pass
+from ledger.logs.transcript import EngineRun
 from ledger.model.settings import Fuzzer
 from ledger.rules.results import FLOOR_SECONDS
 
@@ -20,12 +20,12 @@ from ledger.rules.results import FLOOR_SECONDS
 class Log:
     reading: Reading
     crashes: list[tuple[Crash, str]] = field(default_factory=list)  # Each with its target, where the log names one.
-    passes: list[Pass] = field(default_factory=list)
+    runs: list[EngineRun] = field(default_factory=list)
     tail: list[str] = field(default_factory=list)
     build_failed: bool = False
 
 
-def _without_engine(step: Step, passes: list[Pass], rule: Fuzzer | None) -> Reading:
+def _without_engine(step: Step, passes: list[EngineRun], rule: Fuzzer | None) -> Reading:
     if rule:
         return read_custom(step, rule, has_log=True)
     if trouble := step.trouble:
@@ -52,8 +52,8 @@ def read_standalone(
     readings: list[Reading] = []
     for step in (step for step in steps if not is_upkeep("", step)):
         readings += filter(None, [*read_engines(step, ""), loose_crashes(step)])
-    passes = [each for section in sections for each in section.passes]
-    targets = {id(crash): each.hint or "" for each in passes for crash in each.crashes}
+    passes = [each for section in sections for each in section.runs]
+    targets = {id(crash): each.target_hint or "" for each in passes for crash in each.crashes}
     targets |= {id(crash): reading.target for reading in readings for crash in reading.crashes if reading.target}
     last = next((step for step in reversed(steps) if step.section.errors), steps[-1])
     reading = combine(readings) if readings else _without_engine(last, passes, rule)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ledger.logs.commands import Command, fuzz_commands
 from ledger.logs.shell import time_limit
-from ledger.logs.transcript import Pass, Section
+from ledger.logs.transcript import EngineRun, Section
 
 _RUNNERS_OWN = re.compile(r"(Set up job|Complete job|Initialize containers|Stop containers)$|(Pre|Post|Pull) ")
 _DID_NOT_START = re.compile(
@@ -96,13 +96,13 @@ class Step:
     @property
     def complaints(self) -> list[str]:
         """Lines, around the passes, which say that something did not build or start."""
-        lines = [*(text for each in self.section.passes for text in each.preamble[-40:]), *self.section.tail]
+        lines = [*(text for each in self.section.runs for text in each.preamble[-40:]), *self.section.tail]
         return [text for text in dict.fromkeys(lines) if _DID_NOT_START.search(text[:500])]
 
     @property
     def build_failed(self) -> bool:
         """What was said before the first pass did not keep the engine from starting."""
-        early = self.section.passes[0].preamble if self.has_engine else []
+        early = self.section.runs[0].preamble if self.has_engine else []
         return any(text not in early for text in self.complaints)
 
     @property
@@ -117,13 +117,13 @@ class Step:
         said, noted = "\n".join(self.section.tail[-12:]), "\n".join(self.section.errors)
         if self.failed and (_MACHINE_TROUBLE.search(said) or _RUNNER_TROUBLE.search(noted)):
             return "interrupted", "the step was stopped from outside"
-        if self.build_failed and not any(each.fuzzed and not each.end for each in self.section.passes):
+        if self.build_failed and not any(each.fuzzed and not each.end for each in self.section.runs):
             return "not-fuzzed", "the target did not build or start"
         return None
 
     @property
-    def engine_passes(self) -> list[Pass]:
-        return [each for each in self.section.passes if each.engine and each.mode != "upkeep"]
+    def engine_passes(self) -> list[EngineRun]:
+        return [each for each in self.section.runs if each.engine and each.mode != "upkeep"]
 
     @property
     def has_engine(self) -> bool:
@@ -157,7 +157,7 @@ def align(sections: list[Section], listed: list[Listed], conclusion: str | None)
     in_order = dict(zip(map(id, headed), ran, strict=True)) if len(headed) == len(ran) else {}
     steps = []
     for section in sections:
-        if section.header or section.passes:
+        if section.header or section.runs:
             owner = in_order.get(id(section)) or _owner(section, ran)
             if not listed and section.header:
                 # The API may leave the steps out, and then the log alone says which one ended the job.

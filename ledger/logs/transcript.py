@@ -9,7 +9,7 @@ from typing import Literal
 
 from ledger.logs.crash import Crash
 from ledger.logs.frames import own
-from ledger.logs.scan import Line
+from ledger.logs.line import Line
 from ledger.model.base import Kind
 
 ANY = 1 << 30
@@ -17,40 +17,55 @@ MAX_CRASHES, MAX_PASSES, MAX_SECTIONS = 100, 5000, 5000
 INPUT_KINDS: dict[str, Kind] = {"crash": "crash", "leak": "leak", "timeout": "timeout", "oom": "oom"}
 
 
-@dataclass(slots=True)
-class Pass:
-    """One start of an engine. A crash report outside any gets a pass with no engine."""
+@dataclass(slots=True, eq=False)
+class EngineRun:
+    """One start of an engine. A crash report outside any gets a run with no engine."""
 
     engine: str
-    began: float | None = None
-    preamble: list[str] = field(default_factory=list)
-    name: str | None = None
-    corpus: str = ""
+    began: float | None = None  # Times are the CI runner's, and None in a log without them.
+    preamble: list[str] = field(default_factory=list)  # The lines just before it, which may announce its target.
+    target: str | None = None  # As the engine names it on every night.
+    target_hint: str | None = None  # A name that only a crash or a replay reveals.
+    scope: str = ""  # The package or crate.
     file: str = ""  # The uploaded log that it was read from, if any.
-    hint: str | None = None  # A name that only a crash reveals.
+
     # "upkeep" is merging, minimising or measuring coverage. "refused" is an engine that would not start.
     mode: Literal["fuzz", "replay", "upkeep", "refused"] = "fuzz"
-    end: Literal["finished", "stopped"] | None = None
-    signal_safe: bool = True  # False for an engine that says the same when it is interrupted as when it is done.
-    troubled: bool = False  # A worker died, so the closing line proves nothing.
-    nested: int = 0  # How many further start banners belong to this pass.
-    workers: int | None = None  # With -jobs: how many have started and are not yet done.
-    failed: bool = False  # Its wrapper says that it exited with an error.
-    bannered: bool = False  # Its start is in the log, and not only its end.
-    scope: str = ""
-    until: int = 0  # The offset of the last line known to be its own.
-    loaded: int | None = None  # Executions spent on the corpus, before any fuzzing.
-    fuzzed: bool = False
+    has_start: bool = False  # Its start is in the log, and not only its end.
+    fuzzed: bool = False  # It tried at least one new input.
+    end: Literal["finished", "stopped"] | None = None  # By its own word. "stopped" is by a signal or a failure.
+    end_in_doubt: bool = False  # A worker died, or the closing line stands alone, so that line proves nothing.
+    tells_interruption: bool = True  # False for an engine that says the same when interrupted as when done.
+    exited_with_error: bool = False  # By the word of its wrapper, such as cargo-fuzz.
+    progress_at: float | None = None
+    ended_at: float | None = None
+
+    # The figures are those of `Result`, and None where the engine does not print them.
     seconds: float = 0
     executions: int | None = None
     coverage: int | None = None
-    progress_at: float | None = None
-    ended_at: float | None = None
-    replay_ms: int | None = None
+    start_coverage: int | None = None
+    loaded: int | None = None
+    kept: int | None = None
+    corpus_folders: list[str] = field(default_factory=list)  # Those that it says it loaded, as it spells them.
+    max_len: int | None = None  # Only if it cut a longer input short.
+    replay_ms: int | None = None  # How long the last input that it was given to replay took.
+
     crashes: list[Crash] = field(default_factory=list)
-    suspect: Crash | None = None  # A message that is a crash only if the process then dies.
+    suspect: Crash | None = None  # A message, such as a panic's, that is a crash only if the process then dies.
+
+    # The rest is the readers' own state.
+    inner_starts: int = 0  # How many further start banners belong to this run.
+    workers: int | None = None  # With -jobs: how many have started and are not yet done.
+    until: int = 0  # The offset of the last line known to be its own.
+    corpus_executions: int | None = None  # Spent on the corpus, before any fuzzing.
     explained: bool = False  # The last crash is described, and the engine has yet to note the death.
-    spare_input: Crash | None = None
+    spare_input: Crash | None = None  # An input that was saved ahead of its report, or with none.
+
+    @property
+    def ran_input(self) -> bool:
+        """It says that it ran, to the end, an input that it was given to replay."""
+        return self.replay_ms is not None
 
     def advance(self, line: Line, seconds: float, executions: int | None, coverage: int | None = None) -> None:
         self.fuzzed, self.suspect, self.progress_at = True, None, line.time
@@ -88,12 +103,13 @@ class Section:
     env: dict[str, str] = field(default_factory=dict)
     began: float | None = None
     ended: float | None = None
-    passes: list[Pass] = field(default_factory=list)
+    runs: list[EngineRun] = field(default_factory=list)
     tail: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    runs_left_out: int = 0  # Runs without a crash that there was no room for. With any, a clean result is unproven.
     upkeep: bool = False
-    roster: list[str] = field(default_factory=list)  # Targets that were meant to run.
-    heard: dict[str, list[str]] = field(default_factory=dict)
+    expected_targets: list[str] = field(default_factory=list)  # Targets that were meant to run.
+    matched_lines: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Transcript:
@@ -109,8 +125,8 @@ class Transcript:
         return self.sections[-1]
 
     @property
-    def last(self) -> Pass | None:
-        return self.section.passes[-1] if self.section.passes else None
+    def last(self) -> EngineRun | None:
+        return self.section.runs[-1] if self.section.runs else None
 
     def end_section(self, line: Line) -> None:
         self.section.tail = line.before(40, self._section_start)
@@ -123,25 +139,27 @@ class Transcript:
             self.sections.append(section)
         self.resume = self._section_start = self._pass_start = output_at
 
-    def begin(self, engine: str, line: Line, name: str | None = None, nested: int = 0) -> Pass:
+    def begin(self, engine: str, line: Line, name: str | None = None, nested: int = 0) -> EngineRun:
         since = max(self._pass_start, self.last.until if self.last else 0)
         # A build may come between the line that announces a target and the engine's first.
-        new = Pass(engine, line.time, line.before(40 if name else 400, since), name, nested=nested, bannered=True)
-        self.overflowed |= len(self.section.passes) >= MAX_PASSES
+        new = EngineRun(
+            engine, line.time, line.before(40 if name else 400, since), name, inner_starts=nested, has_start=True
+        )
+        self.overflowed |= len(self.section.runs) >= MAX_PASSES
         if not self.overflowed:
-            self.section.passes.append(new)
+            self.section.runs.append(new)
         self._pass_start = line.offset
         return new
 
-    def running(self, *engines: str) -> Pass | None:
+    def running(self, *engines: str) -> EngineRun | None:
         last = self.last
         return last if last and not last.end and (not engines or last.engine in engines) else None
 
-    def current(self, engine: str, line: Line, *also: str) -> Pass:
+    def current(self, engine: str, line: Line, *also: str) -> EngineRun:
         """The running pass or, where a script printed only the end of a log, one that has no start."""
         if not (current := self.running(engine, *also)):
             current = self.begin(engine, line)
-            current.bannered = False
+            current.has_start = False
         return current
 
     def suspect(self, line: Line, crash: Crash) -> None:
@@ -187,7 +205,7 @@ class Transcript:
     def hear(self, text: str) -> None:
         """Keep the lines that match patterns from settings."""
         for pattern in self.watched:
-            lines = self.section.heard.setdefault(pattern.pattern, [])
+            lines = self.section.matched_lines.setdefault(pattern.pattern, [])
             for found in pattern.finditer(text):
                 if len(lines) > MAX_CRASHES:
                     break

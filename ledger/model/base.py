@@ -8,6 +8,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ledger.dates import parse_date
 
 FORMAT = 1
+# The version of the log readers. Evidence that older ones made is read again while GitHub still has it, so raise this
+# whenever the same log would give another result.
+READERS = 2
 
 Kind = Literal[
     "memory", "undefined", "leak", "panic", "assertion", "exception", "stack-overflow", "timeout", "oom", "crash",

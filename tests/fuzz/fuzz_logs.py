@@ -8,7 +8,7 @@ import atheris
 with atheris.instrument_imports(include=["ledger"]):
     from harness import ROOT, run
 
-    from ledger.logs.signature import seen
+    from ledger.logs.signature import fingerprint
     from ledger.logs.standalone import read_standalone
 
 
@@ -16,7 +16,7 @@ def check(data):
     log = read_standalone(io.BytesIO(data), passed=(None, True, False)[len(data) % 3], seconds=60)
     assert not (log.crashes and log.reading.outcome == "clean")
     for crash, target in log.crashes:
-        assert seen(crash, target, "", "", "local").signature
+        assert fingerprint(crash, target, "", "", "local").signature
         assert {"Cc", "Cs", "Zl", "Zp"}.isdisjoint(map(unicodedata.category, crash.title))
         crash.excerpt.encode()
 

@@ -2,9 +2,13 @@
 
 import re
 
+from ledger.logs.command_line import CommandLine
 from ledger.logs.crash import Crash
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
+from ledger.logs.engines.libfuzzer import wrapped_command
 from ledger.logs.frames import Frame
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 from ledger.model.base import Kind
 
@@ -65,3 +69,12 @@ def _timeout(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _stopped(log: Transcript, line: Line, found: re.Match[str]) -> None:
     if current := log.running():
         current.close(line, "stopped")
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if line.option("-atheris_runs") is None:
+        return None
+    return wrapped_command(reader.name, line.program_target, line)
+
+
+ENGINE = Engine(reader, _command, replay="python {target}.py {input}")

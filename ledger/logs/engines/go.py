@@ -3,9 +3,12 @@
 import re
 from itertools import pairwise
 
+from ledger.logs.command_line import CommandLine
 from ledger.logs.crash import Crash
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
 from ledger.logs.frames import Frame, located
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 
 reader = Reader("Go", rb"fuzz: elapsed: [\dhms]+, execs")
@@ -61,7 +64,7 @@ def _crash(lines: list[str]) -> Crash | None:
 def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = log.running(reader.name)
     if not current or current.fuzzed or current.mode != "fuzz":
-        log.begin(reader.name, line).signal_safe = False
+        log.begin(reader.name, line).tells_interruption = False
 
 
 @reader.on(
@@ -72,7 +75,7 @@ def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
 )
 def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = log.current(reader.name, line)
-    current.signal_safe = False
+    current.tells_interruption = False
     if int(found[2]):
         current.advance(line, go_seconds(found[1]), int(found[2]))
 
@@ -104,7 +107,7 @@ def _failed(log: Transcript, line: Line, found: re.Match[str]) -> None:
     if not (current := log.running(reader.name)):
         current = log.begin(reader.name, line, found[1])
         current.mode = "replay"
-    current.hint, lines = found[1], line.after(_END, 1000)
+    current.target_hint, lines = found[1], line.after(_END, 1000)
     # With -v, a failing seed's message comes before this line.
     earlier = (
         [text for text in line.before(20) if re.match(r"\s+\S+\.go:\d+: ", text)] if current.mode == "replay" else []
@@ -114,7 +117,7 @@ def _failed(log: Transcript, line: Line, found: re.Match[str]) -> None:
         if written := re.search(r"Failing input written to \S*?(\w+)$", "\n".join(lines), re.MULTILINE):
             crash.input_name = written[1]
         current.add(crash)
-    current.troubled = True
+    current.end_in_doubt = True
     current.close(line, "stopped")
 
 
@@ -125,3 +128,26 @@ def _refused(log: Transcript, line: Line, found: re.Match[str]) -> None:
     refused = log.begin(reader.name, line)
     refused.mode, refused.scope = "refused", found[1] if found.lastindex else ""
     refused.close(line, "finished")
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    pattern = line.option(r"-(?:test\.)?fuzz")
+    if pattern is None:
+        return None
+    name = pattern.strip("^$\\")
+    packages = [word for word in line.after("test") if re.fullmatch(r"\.(/[\w.-]*\w)*/?", word)]
+    return EngineCommand(
+        reader.name,
+        name if re.fullmatch(r"Fuzz\w+", name) else None,
+        budget=line.duration(r"-(?:test\.)?fuzztime"),
+        package=line.option("-C") or "".join(packages[:1]),
+    )
+
+
+ENGINE = Engine(
+    reader,
+    _command,
+    # No pattern for its crash inputs: it saves them among the seeds, where nothing tells them apart.
+    seed_folder="testdata/fuzz/{target}",
+    replay="mkdir -p testdata/fuzz/{target} && cp {input} testdata/fuzz/{target}/ && go test -run={target}",
+)

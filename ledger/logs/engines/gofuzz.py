@@ -2,8 +2,11 @@
 
 import re
 
+from ledger.logs.command_line import CommandLine, target_in_path
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
 from ledger.logs.engines.go import go_seconds
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 
 reader = Reader("go-fuzz")
@@ -27,3 +30,12 @@ def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _stopped(log: Transcript, line: Line, found: re.Match[str]) -> None:
     if current := log.running(reader.name):
         current.close(line, "stopped")
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if not line.runs("go-fuzz"):
+        return None
+    return EngineCommand(reader.name, target_in_path(line.option("-func|-bin") or ""))
+
+
+ENGINE = Engine(reader, _command, crash_inputs={r"(^|/)crashers/[0-9a-f]+$": "crash"})

@@ -2,9 +2,13 @@
 
 import re
 
+from ledger.logs.command_line import CommandLine, program_name
 from ledger.logs.crash import Crash
-from ledger.logs.engines.libfuzzer import program_name
-from ledger.logs.scan import Line, Reader
+from ledger.logs.cues import Reader
+from ledger.logs.engines.afl import program_under_test
+from ledger.logs.engines.base import Engine, EngineCommand
+from ledger.logs.engines.rust import cargo_target
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 from ledger.model.base import Kind
 
@@ -44,3 +48,20 @@ def _summary(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current.count(line, {"crash": found[3] or "", "timeout": found[4] or ""})
     signalled = any(re.search(r"Signal \d+ \(.*\) received", text) for text in line.before(40))
     current.close(line, "stopped" if signalled else "finished")
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if line.runs(r"cargo[ -](\+\S+ )?hfuzz run"):
+        target = cargo_target(line)
+    elif line.runs("honggfuzz"):
+        target = program_under_test(line)
+    else:
+        return None
+    return EngineCommand(reader.name, target, not line.has("--minimize|-M"), line.duration("--run_time"))
+
+
+ENGINE = Engine(
+    reader,
+    _command,
+    crash_inputs={r"(^|/)SIGVTALRM\.PC\.[^/]+$": "timeout", r"(^|/)SIG[A-Z]+\.PC\.[^/]+$": "crash"},
+)

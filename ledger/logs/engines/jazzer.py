@@ -2,11 +2,16 @@
 
 import re
 
+from ledger.logs.command_line import CommandLine, positional, target_in_path
 from ledger.logs.crash import Crash
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
+from ledger.logs.engines.libfuzzer import wrapped_command
 from ledger.logs.frames import at_frames
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 from ledger.model.base import Kind
+from ledger.text import vocabulary
 
 reader = Reader("Jazzer")
 
@@ -40,3 +45,17 @@ def _exception(log: Transcript, line: Line, found: re.Match[str]) -> None:
     crash = thrown(found[1], line.after(_END, 1100))
     crash.engine = reader.name if "Java" in line.text else "Jazzer.js"
     log.report(line, crash, explains=True)
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if target_class := line.option("--target_class"):
+        return wrapped_command(reader.name, target_in_path(target_class.rpartition(".")[2]), line)
+    if line.has("JAZZER_FUZZ=1"):
+        return wrapped_command(reader.name, None, line)
+    if line.runs("jazzer"):
+        script = next(positional(line.after(line.program), vocabulary("-i -e -f --includes --excludes --timeout")), "")
+        return wrapped_command(reader.name, target_in_path(script), line)
+    return None
+
+
+ENGINE = Engine(reader, _command, replay="jazzer --target_class={target} {input}")

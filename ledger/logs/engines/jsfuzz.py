@@ -2,10 +2,14 @@
 
 import re
 
+from ledger.logs.command_line import CommandLine, positional, target_in_path
 from ledger.logs.crash import Crash
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
 from ledger.logs.engines.jazzer import thrown
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
+from ledger.text import vocabulary
 
 reader = Reader("jsfuzz")
 
@@ -39,3 +43,13 @@ def _written(log: Transcript, line: Line, found: re.Match[str]) -> None:
     following = next(line.following(), None)
     spelled = re.fullmatch(r"crash\(hex\)=((?:[0-9a-f]{2})*)", following.text) if following else None
     log.saved(line, found[1], bytes.fromhex(spelled[1]) if spelled else None)
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if not line.runs("jsfuzz"):
+        return None
+    script = next(positional(line.after(line.program), vocabulary("--timeout")), "")
+    return EngineCommand(reader.name, target_in_path(script))
+
+
+ENGINE = Engine(reader, _command)

@@ -5,28 +5,27 @@ import hashlib
 import re
 from contextlib import suppress
 
+from ledger.logs.command_line import CommandLine, program_name
 from ledger.logs.crash import Crash
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
 from ledger.logs.engines.sanitizers import report_lines
 from ledger.logs.frames import at_frames, first_stack
-from ledger.logs.scan import Line, Reader
-from ledger.logs.transcript import ANY, Pass, Transcript
+from ledger.logs.line import Line
+from ledger.logs.transcript import ANY, EngineRun, Transcript
 
 reader = Reader("libFuzzer", rb"#\d+\t(?:NEW|REDUCE|pulse|RELOAD)|\tNEW_FUNC|INFO: Instrument|go: downloading")
 FAMILY = (reader.name, "cargo-fuzz", "ClusterFuzzLite")
 
 
-def _pass(log: Transcript, line: Line) -> Pass:
+def _pass(log: Transcript, line: Line) -> EngineRun:
     return log.current(reader.name, line, *FAMILY)
-
-
-def program_name(path: str) -> str:
-    return re.split(r"[/\\]", path)[-1].removesuffix(".exe").removesuffix(".py")
 
 
 @reader.on("INFO: Seed: ", r"INFO: Seed: \d", alone=True)
 def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    if (outer := log.last) and outer.nested:
-        outer.nested, outer.end, outer.explained = outer.nested - 1, None, False
+    if (outer := log.last) and outer.inner_starts:
+        outer.inner_starts, outer.end, outer.explained = outer.inner_starts - 1, None, False
     else:
         log.begin(reader.name, line)
 
@@ -34,33 +33,39 @@ def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
 @reader.on(" files found in ", r"INFO: +\d+ files found in (.+)")
 def _corpus(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = _pass(log, line)
-    current.corpus = current.corpus or found[1].strip()
+    current.corpus_folders.append(found[1].strip())
 
 
 @reader.on("\tINITED", r"#(\d{1,18})\tINITED")
 def _loaded(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = _pass(log, line)
     # Merging never initialises a fuzzing loop, so this is a new pass even if the merge's last line went missing.
-    (log.begin(reader.name, line) if current.mode == "upkeep" else current).loaded = int(found[1])
+    (log.begin(reader.name, line) if current.mode == "upkeep" else current).corpus_executions = int(found[1])
 
 
 @reader.on(" exec/s: ", r"#(\d{1,18})\t\w+ +(?:cov: (\d{1,18}) )?.*exec/s: (\d{1,18})", latest=True)
 def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current, executions = log.running(*FAMILY), int(found[1])
-    if current and current.loaded is not None and executions > current.loaded:
+    if current and current.corpus_executions is not None and executions > current.corpus_executions:
         current.advance(line, executions / int(found[3]) if int(found[3]) else 0, executions, int(found[2] or 0))
 
 
 @reader.on(" second(s)", r"(?<![\w\"'])Done (\d{1,18}) runs in (\d{1,9}) second\(s\)", alone=True)
 def _done(log: Transcript, line: Line, found: re.Match[str]) -> None:
     # Engines started side by side all begin before any is done.
-    waiting = (old for old in log.section.passes[::-1] if old.loaded is not None and not old.end and not old.crashes)
+    waiting = (
+        old for old in log.section.runs[::-1] if old.corpus_executions is not None and not old.end and not old.crashes
+    )
     current = log.running(*FAMILY) or next(waiting, None) or _pass(log, line)
     # On its own, this line could be any script's echo.
-    current.troubled |= (
-        not current.bannered and not any("\tDONE " in text for text in current.preamble) and current.loaded is None
+    current.end_in_doubt |= (
+        not current.has_start
+        and not any("\tDONE " in text for text in current.preamble)
+        and current.corpus_executions is None
     )
-    if int(found[1]) > (current.loaded or 0) and not (current.loaded is None and "-runs=0" in log.section.script):
+    if int(found[1]) > (current.corpus_executions or 0) and not (
+        current.corpus_executions is None and "-runs=0" in log.section.script
+    ):
         current.advance(line, int(found[2]), int(found[1]))
     current.close(line, "finished")
     if current.workers:
@@ -107,7 +112,7 @@ def _input(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _replay(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = _pass(log, line)
     if not current.fuzzed:
-        current.mode, current.hint = "replay", program_name(found[1])
+        current.mode, current.target_hint = "replay", program_name(found[1])
 
 
 @reader.on("Executed ", r"^Executed .* in (\d{1,9}) ms", latest=True)
@@ -120,17 +125,22 @@ def _replayed(log: Transcript, line: Line, found: re.Match[str]) -> None:
 @reader.on("CRASH_MIN: ", r"^CRASH_MIN: (.*)")
 def _upkeep(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current = log.running(*FAMILY)
-    if not current or current.loaded is not None or current.fuzzed or (current.crashes and current.mode != "upkeep"):
+    if (
+        not current
+        or current.corpus_executions is not None
+        or current.fuzzed
+        or (current.crashes and current.mode != "upkeep")
+    ):
         current = log.begin(reader.name, line)
-    current.mode, current.nested = "upkeep", ANY
+    current.mode, current.inner_starts = "upkeep", ANY
     if re.search(r"succes+ful+ in|new files with|failed to minimize", found[1]):
-        current.nested = 0
+        current.inner_starts = 0
         current.close(line, "finished")
 
 
 @reader.on("log from the inner", r"INFO: log from the inner process")
 def _inner(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    _pass(log, line).nested += 1
+    _pass(log, line).inner_starts += 1
 
 
 @reader.on(
@@ -149,7 +159,7 @@ def _fork_progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _fork_done(log: Transcript, line: Line, found: re.Match[str]) -> None:
     # The inner log of a crashed child may have closed the pass already.
     current = log.last if log.last and log.last.crashes else _pass(log, line)
-    current.troubled |= found[1] != "0"
+    current.end_in_doubt |= found[1] != "0"
     current.seconds = int(found[2])
     current.close(line, "finished")
 
@@ -157,7 +167,7 @@ def _fork_done(log: Transcript, line: Line, found: re.Match[str]) -> None:
 @reader.on(".log 2>&1", r"^(?:\S*python[\d.]* )?([^\s+]+) .*>fuzz-\d+\.log 2>&1$", alone=True)
 def _worker(log: Transcript, line: Line, found: re.Match[str]) -> None:
     current, name = log.last, program_name(found[1])
-    if not (current and current.name == name and (current.workers is not None or not current.fuzzed)):
+    if not (current and current.target == name and (current.workers is not None or not current.fuzzed)):
         current = log.begin(reader.name, line, name)
     current.workers, current.end = (current.workers or 0) + 1, None
 
@@ -166,8 +176,8 @@ def _worker(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _worker_done(log: Transcript, line: Line, found: re.Match[str]) -> None:
     """The worker's log follows. Workers run side by side, so the pass lasts as long as the longest."""
     current = log.last or log.begin(reader.name, line)
-    current.nested, current.end = max(current.nested, 1), None
-    current.troubled |= found[1] != "0"
+    current.inner_starts, current.end = max(current.inner_starts, 1), None
+    current.end_in_doubt |= found[1] != "0"
 
 
 @reader.on("Segmentation fault", r"(Segmentation fault)")
@@ -182,4 +192,32 @@ def _died_unreported(log: Transcript, line: Line, found: re.Match[str]) -> None:
 @reader.on("target exited with", r"Fuzz target exited with exit (?:status|code): (?!72\b)")
 def _exited(log: Transcript, line: Line, found: re.Match[str]) -> None:
     if log.last and log.last.end != "stopped":
-        log.last.failed = True
+        log.last.exited_with_error = True
+
+
+def fuzzes(line: CommandLine) -> bool:
+    return not line.has(r"-(merge|set_cover_merge|minimize_crash|cleanse_crash|help)=1")
+
+
+def wrapped_command(engine: str, target: str | None, line: CommandLine) -> EngineCommand:
+    """The command of any engine that takes libFuzzer's options."""
+    return EngineCommand(engine, target, fuzzes(line), line.duration("-max_total_time"))
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if not line.has(r"-(max_total_time|runs|fork|jobs|artifact_prefix|merge|set_cover_merge|minimize_crash)=\S*"):
+        return None
+    return wrapped_command(reader.name, line.program_target, line)
+
+
+ENGINE = Engine(
+    reader,
+    _command,
+    crash_inputs={
+        r"(^|/)crash-[^/]+$|-crash-[0-9a-f]{40}$": "crash",
+        r"(^|/)leak-[^/]+$|-leak-[0-9a-f]{40}$": "leak",
+        r"(^|/)timeout-[^/]+$|-timeout-[0-9a-f]{40}$": "timeout",
+        r"(^|/)oom-[^/]+$|-oom-[0-9a-f]{40}$": "oom",
+    },
+    replay="./{target} {input}",
+)

@@ -2,11 +2,15 @@
 
 import re
 
+from ledger.logs.command_line import CommandLine, positional, program_name
 from ledger.logs.crash import Crash
-from ledger.logs.engines.libfuzzer import program_name
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine, EngineCommand
+from ledger.logs.engines.libfuzzer import wrapped_command
 from ledger.logs.frames import Frame, function_name, located
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
+from ledger.text import vocabulary
 
 reader = Reader("cargo-fuzz", rb" +Compiling ")
 
@@ -70,4 +74,26 @@ def _failing_input(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 @reader.on("failed to build fuzz", r'failed to build fuzz script:.*"--bin" "([^"]+)"', alone=True)
 def _build_failed(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    log.section.roster.append(found[1])
+    log.section.expected_targets.append(found[1])
+
+
+_OPTIONS_WITH_VALUES = vocabulary(
+    "-s --sanitizer --features --target --target-dir --fuzz-dir -j --jobs -Z --codegen-units"
+)
+
+
+def cargo_target(line: CommandLine) -> str | None:
+    """The target in `cargo SUBCOMMAND run TARGET`."""
+    name = next(positional(line.after("run"), _OPTIONS_WITH_VALUES), "")
+    return name if re.fullmatch(r"[\w.-]+", name) else None
+
+
+def _command(line: CommandLine) -> EngineCommand | None:
+    if line.runs(r"cargo[ -](\+\S+ )?fuzz (cmin|tmin|coverage)"):
+        return EngineCommand(reader.name, None, fuzzes=False)
+    if line.runs(r"cargo[ -](\+\S+ )?fuzz run"):
+        return wrapped_command(reader.name, cargo_target(line), line)
+    return None
+
+
+ENGINE = Engine(reader, _command, replay="cargo fuzz run {target} {input}")

@@ -3,8 +3,10 @@
 import re
 
 from ledger.logs.crash import Crash
+from ledger.logs.cues import Reader
+from ledger.logs.engines.base import Engine
 from ledger.logs.frames import Frame, first_stack, located, own
-from ledger.logs.scan import Line, Reader
+from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 from ledger.model.base import Kind
 
@@ -84,3 +86,6 @@ def _exception(log: Transcript, line: Line, found: re.Match[str]) -> None:
     what = (found[1] or found[2]).rstrip(":")[:100]
     lines = [line.text, *(text for text in line.after(_END, 1) if "what():" in text)]
     log.suspect(line, Crash("oom" if what == "std::bad_alloc" else "exception", what, lines=lines))
+
+
+ENGINE = Engine(reader)

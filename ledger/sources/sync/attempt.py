@@ -10,7 +10,7 @@ from ledger.logs.crash import Crash
 from ledger.logs.job import read_job
 from ledger.logs.outcome import Reading
 from ledger.logs.read import read_log
-from ledger.logs.signature import seen
+from ledger.logs.signature import fingerprint
 from ledger.logs.steps import Listed, Step, align
 from ledger.logs.transcript import Section
 from ledger.model.evidence import Attempt, Details, Expiry, Fingerprint, Job, Result
@@ -107,7 +107,7 @@ class AttemptReader:
                 if crash.kind == "unexplained"
                 else f"{job.id} {reading.place}"
             )
-            each = seen(crash, reading.target, task.run.head_sha, occasion, task.key)
+            each = fingerprint(crash, reading.target, task.run.head_sha, occasion, task.key)
             if reading.named != "none":
                 details = Details(
                     sighting=each.key,

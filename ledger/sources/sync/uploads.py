@@ -12,7 +12,7 @@ from ledger.logs.purpose import fuzzing_steps, starts_engine
 from ledger.logs.read import read_log
 from ledger.logs.scan import LogTooLarge
 from ledger.logs.steps import Step
-from ledger.logs.transcript import Pass
+from ledger.logs.transcript import EngineRun
 from ledger.sources.github.archives import CORRUPT
 from ledger.sources.github.artifacts import Artifacts, mentions
 from ledger.sources.github.shapes import Job
@@ -29,7 +29,7 @@ class _Fuzzing:
     @property
     def silent(self) -> bool:
         """The end of a log, as `tail` prints it, may leave out a report."""
-        return not any(each.bannered for each in self.step.engine_passes)
+        return not any(each.has_start for each in self.step.engine_passes)
 
     def score(self, path: str) -> int:
         """How much of what tells this job from its siblings is in the path."""
@@ -40,7 +40,7 @@ class _Fuzzing:
         return sum(len(word) for word in words if specific(word) and mentions(path, word))
 
 
-def _passes(artifacts: Artifacts, jobs: Sequence[Job]) -> list[tuple[str, list[Pass]]]:
+def _passes(artifacts: Artifacts, jobs: Sequence[Job]) -> list[tuple[str, list[EngineRun]]]:
     """An artifact names neither its job nor its attempt, so it must at least date from this attempt."""
     times = [moment for job in jobs for moment in (job.started_at, job.completed_at) if moment]
     found = []
@@ -52,8 +52,8 @@ def _passes(artifacts: Artifacts, jobs: Sequence[Job]) -> list[tuple[str, list[P
                         sections = read_log(member.open())
                         passes = []
                         for section in sections:
-                            for each, name in zip(section.passes, pass_names(Step(None, section)), strict=True):
-                                each.name, each.began, each.file = name, None, member.path
+                            for each, name in zip(section.runs, pass_names(Step(None, section)), strict=True):
+                                each.target, each.began, each.file = name, None, member.path
                                 passes.append(each)
                         found.append((f"{artifact.name}/{member.path}", passes))
                 except CORRUPT:
@@ -77,7 +77,7 @@ def add_uploaded_output(artifacts: Artifacts, jobs: Sequence[tuple[Job, list[Ste
     if all(each.job.id in ruled and not starts_engine(each.step) for each in silent):
         return
     for path, passes in _passes(artifacts, [job for job, _ in jobs]):
-        label = " ".join([path, *(each.name or "" for each in passes)])
+        label = " ".join([path, *(each.target or "" for each in passes)])
         best = max(each.score(label) for each in fuzzing)
         owners = [each for each in fuzzing if each.score(label) == best]
         crashed = [each for each in passes if each.crashes]
@@ -85,6 +85,6 @@ def add_uploaded_output(artifacts: Artifacts, jobs: Sequence[tuple[Job, list[Ste
         # not.
         if len(owners) == 1 and owners[0] in silent:
             section = owners[0].step.section
-            section.passes = [each for each in section.passes if each.file or each.crashes] + passes
+            section.runs = [each for each in section.runs if each.file or each.crashes] + passes
         elif crashed and not any(each.job.id in heard for each in owners):
-            next((each for each in owners if each in silent), silent[0]).step.section.passes += crashed
+            next((each for each in owners if each in silent), silent[0]).step.section.runs += crashed
