@@ -1,94 +1,156 @@
-"""Runs the command templates from settings. They are split into arguments and never given to a shell."""
+"""Starts the project's own programs, and sees to it that nothing they started outlives them."""
 
+import ctypes
 import os
 import re
-import shlex
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from types import TracebackType
+from typing import IO, Self
+
+import psutil
 
 from ledger.errors import LedgerError
-from ledger.store.workspace import SETTINGS
 
-_EXAMPLES = {
-    "campaign": "cargo fuzz run {target} -- -max_total_time={seconds}",
-    "repro": "cargo fuzz run {target} {input}",
-}
-_NEEDS = {"campaign": "seconds", "repro": "input"}
-_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+# How long a program gets to say how far it came, between being asked to stop and being killed.
+FAREWELL_SECONDS = 3
+
+_SECRET_NAME = re.compile(
+    r"(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT|AUTH|IDENTITY)(_|$)|KEYS?(_FILE|_ID)?$",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_PR_SET_CHILD_SUBREAPER = 36  # From linux/prctl.h.
+
+# The process ids of the children that are running. Each is also the id of that child's session.
+_running: set[int] = set()
 
 
-def arguments(name: str, template: str | None, values: Mapping[str, str]) -> list[str]:
-    """Values are filled in after splitting, so none can become a second argument."""
-    if not template or not template.strip():
-        raise LedgerError(
-            f'{SETTINGS} has no {name} command. Add one, such as:\n\n[commands]\n{name} = "{_EXAMPLES[name]}"'
-        )
+class CannotStart(LedgerError):
+    def __init__(self, program: str, reason: str) -> None:
+        super().__init__(f"Could not start {program}: {reason}. Build it, or correct [commands] in the settings.")
+        self.summary = f"{program}: {reason}"
+
+
+def environment_without_secrets() -> dict[str, str]:
+    """Code under test is run on hostile input, and a bisection runs commits that nobody has looked at for years."""
+    return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds back Ctrl-C and SIGTERM until the block is done, so that a second one cannot cut a clean-up short."""
+    received: list[int] = []
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    previous = {name: signal.signal(getattr(signal, name), lambda number, _: received.append(number)) for name in names}
     try:
-        words = shlex.split(template.replace("\\", "\\\\") if sys.platform == "win32" else template)
-    except ValueError as error:
-        raise LedgerError(
-            f"{SETTINGS}: the {name} command cannot be split into arguments: {error}. Close the quote."
-        ) from None
-    used = set(re.findall(r"(?<!\$)\{(\w+)\}", template))
-    if unknown := used - values.keys():
-        raise LedgerError(f"{SETTINGS}: the {name} command has {{{min(unknown)}}}. It may use: {', '.join(values)}.")
-    if _NEEDS[name] not in used:
-        raise LedgerError(f'{SETTINGS}: the {name} command must use {{{_NEEDS[name]}}}, as in "{_EXAMPLES[name]}".')
-    if shell := next((word for word in words if re.fullmatch(r"&&?|\|\|?|;|\d?>>?|<|2>&1", word)), None):
-        raise LedgerError(
-            f"{SETTINGS}: the {name} command has {shell}, but no shell runs it. Put that part in a script."
-        )
-    if (
-        values["target"].startswith("-")
-        or ".." in re.split(r"[/\\]", values["target"])
-        or Path(values["target"]).is_absolute()
-    ):
-        raise LedgerError(f"The target {values['target']!r} would be taken for an option or a path. Rename it.")
-    return [re.sub(r"(?<!\$)\{(\w+)\}", lambda found: values[found[1]], word) for word in words]
+        yield
+    finally:
+        for name, handler in previous.items():
+            signal.signal(getattr(signal, name), handler)
+    if received:
+        signal.raise_signal(received[0])
 
 
 class Child:
-    """A command in a process group of its own, so that its workers stop with it."""
+    """A running command. Use it in a `with` block, or call `stop` whatever happens."""
 
-    def __init__(self, command: list[str], folder: Path, log: IO[bytes]) -> None:
-        env = {key: value for key, value in os.environ.items() if key not in _TOKENS}
-        # As in a shell, NAME=value ahead of the program sets its environment.
-        while command[1:] and (setting := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", command[0])):
-            env[setting[1]], command = setting[2], command[1:]
+    def __init__(self, command: Sequence[str], folder: Path, log: IO[bytes], environment: Mapping[str, str]) -> None:
+        assigned, arguments = _split_assignments(command)
+        _adopt_orphans()
         try:
-            self.process = subprocess.Popen(
-                command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            self._process = subprocess.Popen(
+                arguments,
+                cwd=folder,
+                env={**environment, "PWD": str(folder), **assigned},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
-        except (OSError, ValueError) as error:
-            raise LedgerError(
-                f"Could not start {command[0]}: {getattr(error, 'strerror', error)}. "
-                f"Build it, or correct [commands] in {SETTINGS}."
-            ) from None
-        self.began = time.monotonic()
+        except OSError as error:
+            raise CannotStart(arguments[0], error.strerror or str(error)) from None
+        except ValueError as error:
+            raise CannotStart(arguments[0], str(error)) from None
+        _running.add(self._process.pid)
+        self._began = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.stop()
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self.began
+        return time.monotonic() - self._began
 
-    def _signal(self, *, kill: bool) -> None:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self.process.kill()
-            else:
-                os.killpg(self.process.pid, signal.SIGKILL if kill else signal.SIGTERM)
+    def wait(self, seconds: float = 0) -> int | None:
+        """The exit status, or None if it is still running after that long."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode
 
     def stop(self) -> None:
-        """Asks first, so that the engine can say how far it got."""
-        try:
-            self._signal(kill=False)
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(3)
-        finally:
-            self._signal(kill=True)
-            self.process.wait()
+        if self._process.pid not in _running:
+            return
+        with uninterrupted():
+            asked = self._family()
+            for process in asked:
+                with suppress(psutil.Error):
+                    process.terminate()
+            self.wait(FAREWELL_SECONDS)
+            self._kill(asked)
+            _running.remove(self._process.pid)
+
+    def _kill(self, known: list[psutil.Process]) -> None:
+        if sys.platform != "win32":
+            # Where orphans cannot be adopted, their process group is the only trace of them.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+        self._process.wait()
+        # A process may start another just before it is killed, so look again until none is left.
+        remaining = known + self._family()
+        while remaining:
+            for process in remaining:
+                with suppress(psutil.Error):
+                    process.kill()
+            _, unkillable = psutil.wait_procs(remaining, timeout=FAREWELL_SECONDS)
+            remaining = [process for process in self._family() if process not in unkillable]
+
+    def _family(self) -> list[psutil.Process]:
+        """Not only its process group: `timeout` and `setsid` both leave that."""
+        family = []
+        for child in psutil.Process().children():
+            with suppress(psutil.Error, OSError):
+                if child.pid == self._process.pid or self._has_orphaned(child.pid):
+                    family += [child, *child.children(recursive=True)]
+        return family
+
+    def _has_orphaned(self, pid: int) -> bool:
+        if sys.platform != "linux":
+            return False
+        other_sessions = {os.getsid(0), *_running} - {self._process.pid}
+        return os.getsid(pid) not in other_sessions
+
+
+def _adopt_orphans() -> None:
+    """Has Linux make a process our child when its parent exits, so that we can still find it."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _split_assignments(command: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """As in a shell, NAME=value ahead of the program sets its environment."""
+    assigned = {}
+    arguments = list(command)
+    while len(arguments) > 1 and (assignment := _ASSIGNMENT.fullmatch(arguments[0])):
+        assigned[assignment[1]] = assignment[2]
+        del arguments[0]
+    return assigned, arguments
