@@ -15,7 +15,8 @@ from ledger.commands.result import CommandResult
 from ledger.errors import LedgerError
 from ledger.model.evidence import CampaignRun
 from ledger.rules.stints import SLACK_SECONDS, in_words
-from ledger.sources.programs.process import Child, arguments
+from ledger.sources.programs import templates
+from ledger.sources.programs.process import Child, environment_without_secrets
 from ledger.store.ledger import Ledger
 from ledger.text import digest, duration, slug, some
 
@@ -67,7 +68,7 @@ class _Campaign:
 
     def command(self, target: str) -> list[str]:
         values = {"target": target, "seconds": str(self.seconds), "artifacts": f"{self.artifacts(target)}/"}
-        return arguments("campaign", self.ledger.settings.commands.campaign, values)
+        return templates.parse(templates.CAMPAIGN, self.ledger.settings.commands.campaign).fill(values)
 
     def start(self, target: str) -> _Running:
         now = datetime.now(UTC)
@@ -81,7 +82,9 @@ class _Campaign:
         )
         log.parent.mkdir(exist_ok=True)
         with log.open("xb") as file:
-            return _Running(target, now, log, Child(self.commands[target], self.workspace.root, file))
+            return _Running(
+                target, now, log, Child(self.commands[target], self.workspace.root, file, environment_without_secrets())
+            )
 
     def draft(self, target: str, started: datetime, seconds: float) -> CampaignRun:
         git = self.workspace.git
@@ -117,7 +120,7 @@ class _Campaign:
             self.workspace.ignore(folder)
 
     def finish(self, running: _Running) -> None:
-        status, seconds, root = running.child.process.poll(), running.child.seconds, self.workspace.root
+        status, seconds, root = running.child.wait(), running.child.seconds, self.workspace.root
         running.child.stop()
         if inputs := crash_inputs(folder := self.artifacts(running.target)):
             self.hide(folder)
@@ -146,10 +149,7 @@ class _Campaign:
                 time.sleep(0.05)
                 for running in list(active):
                     progress(running.target, running.child.seconds, self.seconds)
-                    if (
-                        running.child.process.poll() is not None
-                        or running.child.seconds > self.seconds * 1.1 + GRACE_SECONDS
-                    ):
+                    if running.child.wait() is not None or running.child.seconds > self.seconds * 1.1 + GRACE_SECONDS:
                         self.finish(running)
                         active.remove(running)
         except KeyboardInterrupt:

@@ -1,9 +1,6 @@
 """Replays saved inputs with the `repro` command from settings."""
 
 import re
-import subprocess
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -12,10 +9,13 @@ from ledger.commands.record import Recorder, Report
 from ledger.commands.result import CommandResult
 from ledger.errors import LedgerError
 from ledger.logs.crash import Crash
-from ledger.logs.standalone import read_standalone
 from ledger.model.evidence import Replay
+from ledger.output.replays import why_inconclusive
 from ledger.rules.findings import Finding
-from ledger.sources.programs.process import Child, arguments
+from ledger.sources.programs.checkout import Checkout
+from ledger.sources.programs.recipes import find_recipe
+from ledger.sources.programs.replay import Crashed, Inconclusive, Outcome, Trial
+from ledger.sources.programs.replay import replay as replay_trial
 from ledger.store import files
 from ledger.store.ledger import Ledger
 from ledger.text import some
@@ -32,42 +32,26 @@ class Replayed:
     seconds: float = 0  # In the target, where the engine says.
 
 
+def replay_file(ledger: Ledger, target: str, path: Path) -> Outcome:
+    """Replays a file in the user's checkout."""
+    checkout = Checkout(ledger.workspace.root)
+    commands = ledger.settings.commands
+    data = files.read_bytes(path, files.MAX_INPUT_BYTES)
+    recipe = find_recipe(commands.repro, checkout, target)
+    outcome = replay_trial(Trial(recipe, target, data, commands.repro_seconds), checkout)
+    if isinstance(outcome, Crashed):
+        outcome.crashes[-1].data = data
+        outcome.crashes[-1].input_name = path.name
+    return outcome
+
+
 def replay(ledger: Ledger, target: str, path: Path) -> Replayed:
-    commands, data = ledger.settings.commands, files.read_bytes(path, files.MAX_INPUT_BYTES)
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+b") as log:
-        # A copy, since a tool may minimise or delete what it is given.
-        (copy := Path(folder, "input")).write_bytes(data)
-        child = Child(
-            arguments("repro", commands.repro, {"target": target, "input": str(copy)}), ledger.workspace.root, log
-        )
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                child.process.wait(commands.repro_seconds)
-            status = child.process.poll()
-        finally:
-            child.stop()
-        log.seek(0)
-        read = read_standalone(log)
-    engines = [each for each in read.runs if each.engine]
-    done = Replayed(
-        [crash for crash, _ in read.crashes],
-        read.reading.engine,
-        seconds=max((each.replay_ms or 0 for each in engines), default=0) / 1000,
-    )
-    last = next((f" Its last line: {text.strip()[:200]}" for text in reversed(read.tail) if text.strip()), "")
-    if not done.crashes and status is None and any(each.mode == "replay" for each in engines):
-        done.crashes = [Crash("timeout", "timeout", lines=[f"Still running after {commands.repro_seconds:g} s."])]
-    elif not done.crashes and status is not None and -status in (4, 6, 7, 8, 11):
-        done.crashes = [Crash("crash", f"signal {-status}", lines=read.tail[-25:])]
-    elif not done.crashes and status is None:
-        done.failure = f"it had not reached the input after {commands.repro_seconds:g} s (commands.repro_seconds)."
-    elif not done.crashes and (status or read.build_failed):
-        done.failure = f"it did not build or start (exit status {status}).{last}"
-    elif not done.crashes and engines and all(each.replay_ms is None for each in engines):
-        done.failure = f"the engine does not say that it ran the input.{last}"
-    for crash in done.crashes[-1:]:
-        crash.data, crash.input_name = data, path.name
-    return done
+    outcome = replay_file(ledger, target, path)
+    if isinstance(outcome, Inconclusive):
+        return Replayed(failure=why_inconclusive(outcome.obstacle))
+    if isinstance(outcome, Crashed):
+        return Replayed(outcome.crashes, outcome.engine)
+    return Replayed()
 
 
 def _still_slow(ledger: Ledger, key: str, done: Replayed) -> bool:

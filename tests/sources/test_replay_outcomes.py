@@ -7,9 +7,10 @@ from support import bugs
 from support.repo import Repo
 
 from ledger.errors import LedgerError
+from ledger.model.replays import Obstacle
 from ledger.sources.programs.checkout import Checkout
 from ledger.sources.programs.recipes import find_recipe
-from ledger.sources.programs.replay import Crashed, Inconclusive, Obstacle, RanClean, Trial, replay
+from ledger.sources.programs.replay import Crashed, Inconclusive, RanClean, Trial, replay
 from ledger.sources.programs.worktree import temporary_worktree
 
 BANNER = "echo 'INFO: Seed: 1'"

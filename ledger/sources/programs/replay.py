@@ -7,13 +7,13 @@ import signal
 import tempfile
 import time
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
 from ledger.logs.crash import Crash
 from ledger.logs.replayed import GO, InputRun, ReplayAccount, read_account
 from ledger.logs.standalone import read_standalone
+from ledger.model.replays import Obstacle
 from ledger.model.settings import Fuzzer
 from ledger.sources.programs.checkout import Checkout
 from ledger.sources.programs.process import CannotStart, Child
@@ -26,19 +26,6 @@ SLOW_SECONDS = 10.0
 _POLL_SECONDS = 0.25
 _TAIL_LINES = 25
 _CRASH_SIGNALS = {getattr(signal, name, None) for name in ("SIGILL", "SIGABRT", "SIGBUS", "SIGFPE", "SIGSEGV")}
-
-
-class Obstacle(Enum):
-    """Why a replay proves nothing."""
-
-    NO_SUCH_TARGET = auto()
-    CANNOT_START = auto()
-    BUILD_FAILED = auto()
-    FAILED = auto()  # It exited with an error, and showed no crash.
-    OUT_OF_TIME = auto()
-    TOO_MUCH_OUTPUT = auto()
-    INPUT_NOT_RUN = auto()
-    RAN_USERS_CODE = auto()  # In a temporary worktree, it ran what is in the user's checkout.
 
 
 @dataclass(frozen=True)
