@@ -81,7 +81,7 @@ class Recorder:
         return None
 
     def add(self, report: Report) -> str:
-        standing, crash = self.standing, report.seen
+        standing, crash = self.standing, report.fingerprint
         self.titles.add(report.crash.title)
         name = report.finding or standing.index.find(crash)
         if not name and not report.from_log and (holder := self.holder(report.crash.data, report.target)):

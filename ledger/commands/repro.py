@@ -63,7 +63,7 @@ def _still_slow(ledger: Ledger, key: str, done: Replayed) -> bool:
 
 def _is_same(recorder: Recorder, finding: Finding, report: Report) -> bool:
     standing = recorder.standing
-    if match := standing.match(report.seen):
+    if match := standing.match(report.fingerprint):
         return standing.original(match) is finding
     # Where either side lacks a stack, the input itself is all that there is to go by.
     described = any(

@@ -65,7 +65,7 @@ def import_crashes(ledger: Ledger, folder: Path, given: str | None) -> CommandRe
         recorder = Recorder(ledger, ledger.standing())
         standing = recorder.standing
         for name, report in reports:
-            match = standing.match(report.seen)
+            match = standing.match(report.fingerprint)
             known = standing.original(match) if match else None
             fixed = (
                 known
@@ -75,7 +75,7 @@ def import_crashes(ledger: Ledger, folder: Path, given: str | None) -> CommandRe
             if match and not fixed and (report.crash.data is None or recorder.holder(report.crash.data, report.target)):
                 did.messages.append(f"{name}: already in {match.id}")
             else:
-                new = not standing.index.find(report.seen)
+                new = not standing.index.find(report.fingerprint)
                 did.messages.append(f"{name}: {'new' if new else 'known'}, {recorder.add(report)}")
         recorder.commit(did)
     return did
