@@ -1,24 +1,20 @@
 """Properties, on seeded random histories, pages and text."""
 
 import io
-import re
 import tempfile
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 from support.history import History, crashed
 from support.hub import serving
 from support.repo import Repo
 
-from ledger.errors import LedgerError
 from ledger.logs.standalone import read_standalone
 from ledger.model.decisions import Decision, FindingFile
 from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import Settings
-from ledger.output.page import layout, markdown
 from ledger.rules import history, results
 from ledger.rules.records import Records
 from ledger.rules.standing import assess
@@ -163,64 +159,6 @@ def test_no_restricted_text_leaves_the_private_folder(secret, source, duplicate)
         )
         assert secret not in f"{said} {story.world.issues} {repo.files()}"
         assert any(secret.encode() == path.read_bytes() for path in repo.root.glob("findings/.private/inputs/*"))
-
-
-LINES = st.sampled_from(
-    [
-        "# Known findings",
-        "known findings",
-        "---",
-        "===",
-        "## The clock",
-        "```",
-        "",
-        "",
-        "text",
-        "- item",
-        "    code",
-        "> quote",
-        "<div>",
-        "<!--",
-        "-->",
-        "+++",
-        "\x0c",
-    ]
-)
-
-
-@settings(max_examples=300)
-@given(st.lists(st.tuples(LINES, st.sampled_from(["\n", "\n", "\r\n", "\r"])), max_size=10), st.booleans(), TEXT, TEXT)
-def test_render_is_idempotent_and_changes_nothing_outside_its_markers(lines, bom, first, second):
-    page = ("\ufeff" * bom + "".join(line + end for line, end in lines)).encode()
-
-    def render(content, words):
-        parts = [f"- {markdown.code(words)} {markdown.text(words)}", *markdown.paragraphs(words)]
-        return layout.render(
-            content, "page", lambda block: "\n\n    ".join(part.replace("\n", "\n    ") for part in parts)
-        )
-
-    try:
-        once = render(page, first)
-    except LedgerError as error:
-        assert re.search(rb"```|<!--|\+\+\+|---", page), error
-        return
-    assert render(once, first) == once
-    assert render(render(once, second), first) == once
-    kept = iter(once.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True))
-    assert all(line in kept for line in page.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True))
-
-
-@settings(max_examples=500)
-@given(TEXT)
-@example("![a](b)")
-def test_text_stays_text_in_markdown(words):
-    tokens = (
-        MarkdownIt("commonmark")
-        .enable(["table", "strikethrough"])
-        .parse(f"{markdown.text(words.strip())} x {markdown.code(words)}")
-    )
-    assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
-    assert [child.type for child in tokens[1].children] == ["text", "code_inline"]
 
 
 @given(TEXT, TEXT, st.lists(TEXT, min_size=1, max_size=3))

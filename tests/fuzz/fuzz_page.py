@@ -5,9 +5,11 @@ import atheris
 with atheris.instrument_imports(include=["ledger", "markdown_it"]):
     from harness import run
 
+    from ledger.commands.render import rendered
     from ledger.errors import LedgerError
-    from ledger.output.page import markdown
-    from ledger.output.page.layout import Page, render
+    from ledger.output.page import markdown, notes
+    from ledger.sources.files.wording import says_nothing_is_open
+    from ledger.store.page import Page
 
 PAGES = [
     "# Fuzzing\n\n## The clock\n\nWords.\n\n## Known findings\n\nNone open.\n\n## More\n",
@@ -21,15 +23,17 @@ PAGES = [
 def check(data):
     content, _, rest = data.partition(b"\0")
     words = rest.decode(errors="replace")
-    body = "\n\n".join([f"- {markdown.code(words)} {markdown.text(words)}", *markdown.paragraphs(words)])
-    once = render(content, "page", lambda _: body)
+    body = markdown.item([f"{markdown.code(words)} {markdown.text(words)}", *notes.blocks(words)])
+    before = Page(content, "page")
+    once = rendered(before, lambda _: body)
     try:
-        assert render(once, "page", lambda _: body) == once
+        assert rendered(once, lambda _: body).content == once.content
     except LedgerError as error:
         raise AssertionError("our own output is refused") from error
-    before, after = Page(content, "page"), iter(Page(once, "page").lines)
+    after = iter(once.lines)
     for index, line in enumerate(before.lines):
-        assert before.generated(index) or any(each.startswith(line) for each in after), "a line was lost"
+        if not before.is_generated(index) and not says_nothing_is_open(line):
+            assert any(each.startswith(line) for each in after), "a line was lost"
 
 
 run(check, [f"{page}\0a `b` <c> | *d* [e](f)\n\n# g\n\n    h" for page in PAGES])

@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 from ledger.commands.campaign_log import crash_inputs, settle
-from ledger.commands.imports.table import column, read_table
 from ledger.commands.record import Recorder
 from ledger.commands.result import CommandResult
 from ledger.dates import parse_time
@@ -16,6 +15,8 @@ from ledger.errors import LedgerError
 from ledger.logs.standalone import read_standalone
 from ledger.model.evidence import CampaignRun
 from ledger.rules.stints import SLACK_SECONDS, in_words
+from ledger.sources.files.table import key_of as column
+from ledger.sources.files.table import read_table
 from ledger.store import files
 from ledger.store.ledger import Ledger
 from ledger.store.parsing import refuse_conflicts
@@ -161,7 +162,8 @@ def import_campaign(ledger: Ledger, folder: Path) -> CommandResult:
         raise LedgerError(f"{folder} has no {FILES[bool(summary)]}. A campaign needs both {' and '.join(FILES)}.")
     facts, lines, readers = _report(report), list[_Line](), dict[Path, _Line]()
     facts["commit"] = ledger.workspace.git.commit(facts["commit"])
-    for number, row in read_table(summary, COLUMNS):
+    for each in read_table(files.read_text(summary), str(summary), COLUMNS):
+        number, row = each.line, each.cells
         try:
             lines.append(line := _line(folder, row, facts, ledger))
             if line.log and not line.draft.dry_run and readers.setdefault(line.log.resolve(), line) != line:

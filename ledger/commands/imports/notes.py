@@ -3,17 +3,16 @@
 import re
 from pathlib import Path
 
-from ledger.commands.imports.prose import Entry, Understood, understand
-from ledger.commands.render import MAX_PAGE_BYTES
 from ledger.commands.result import CommandResult, commit
-from ledger.errors import LedgerError
 from ledger.model.decisions import Decision, FindingFile
-from ledger.output.page.layout import Page
 from ledger.rules.grouping import new_id
 from ledger.rules.standing import Standing
+from ledger.sources.files.entry import Entry
+from ledger.sources.files.hand_kept import read_hand_kept, without_entries
 from ledger.store import files
 from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
+from ledger.store.page import MAX_PAGE_BYTES, Page
 from ledger.text import digest, some
 
 
@@ -37,29 +36,6 @@ def _file(entry: Entry, signature: str) -> FindingFile:
     )
 
 
-def _without(page: Page, understood: Understood) -> Page:
-    gone = {line for lines in (*(entry.lines for entry in understood.entries), *understood.spent) for line in lines}
-    # Text elsewhere on the page may use a link that is defined under a bug's heading.
-    gone = {line for line in gone if not re.match(r" {0,3}\[[^]]+\]:\s+\S", page.lines[line])}
-    kept: list[str] = []
-    for index, line in enumerate(page.lines):
-        if index not in gone and (line.strip() or index - 1 not in gone or (kept and kept[-1].strip())):
-            # An item takes the blank line after it along, which the next block still needs.
-            kept += (
-                [page.newline]
-                if index - 1 in gone
-                and not page.lines[index - 1].strip()
-                and kept
-                and kept[-1].strip()
-                and line.strip()
-                else []
-            )
-            kept.append(line)
-        elif index not in gone:
-            gone.add(index)
-    return page.with_lines(kept)
-
-
 def _twins(standing: Standing, name: str, entry: Entry) -> list[str]:
     """Merging is a person's call, since two bugs in one target on one day are not rare."""
     same_day = (
@@ -78,10 +54,7 @@ def import_notes(ledger: Ledger, path: Path, *, dry_run: bool) -> CommandResult:
     content, standing = files.read_bytes(path, MAX_PAGE_BYTES), ledger.standing()
     files.decode(content, path)
     page = Page(content, str(path))
-    page.refuse_conflicts()
-    if not (heading := page.heading("findings")):
-        raise LedgerError(f"{path} has no Known findings heading. Put one above the findings to import.")
-    understood = understand(page, heading, sorted(standing.records.history.targets))
+    understood = read_hand_kept(page, sorted(standing.records.history.targets), lambda run: ())
     changes, did, taken = Changes(ledger.workspace), CommandResult(), set(standing.findings)
     names = {file.signature: name for name, file in standing.records.files.items()}
     for entry in understood.entries:
@@ -98,12 +71,12 @@ def import_notes(ledger: Ledger, path: Path, *, dry_run: bool) -> CommandResult:
             f"{entry.found or 'on an unknown date'}{fix}"
         )
         did.messages += _twins(standing, name, entry)
-    did.messages += [f"line {line}: left in place, since {why}" for line, why in understood.left]
+    did.messages += [f"line {left.line}: left in place, since {left.why}" for left in understood.left]
     if not understood.entries:
         did.messages.append(f"{path} has no hand-written finding to import.")
     elif not dry_run:
         # The page goes last, so that no word is ever in neither place.
-        changes.contents[path.resolve()] = _without(page, understood).content
+        changes.contents[path.resolve()] = without_entries(page, understood).content
         commit(ledger, changes, did)
         did.messages.append("They are off the page now. To put them back as generated text, run: fuzz-ledger render")
     return did

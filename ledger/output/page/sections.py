@@ -8,6 +8,7 @@ from ledger.output import rounds
 from ledger.output.events import WAIVER_WORDS, clock_event, short
 from ledger.output.page import markdown
 from ledger.output.page.markdown import code, link, text
+from ledger.output.page.notes import blocks
 from ledger.output.texts import WITHHELD, Texts
 from ledger.rules import clock, criteria
 from ledger.rules.findings import Finding
@@ -96,7 +97,7 @@ class Sections:
         notes = "\n\n".join(
             [notes, *(self.texts.notes(each) or "" for each in finding.duplicates if not finding.restricted)]
         )
-        more = (paragraph.replace("\n", "\n    ") for paragraph in markdown.paragraphs(notes)) if notes.strip() else ()
+        more = (paragraph.replace("\n", "\n    ") for paragraph in blocks(notes)) if notes.strip() else ()
         return "\n\n    ".join(["- " + " ".join(filter(None, parts)), *more])
 
     def findings(self) -> str:

@@ -22,16 +22,16 @@ def test_heading_is_found_in_any_style_and_every_other_byte_stays(laptop, headin
         + BEGIN
         + "\n```\n\n    # Known findings\n\nform\x0cfeed\n\n"
     )
-    before = b"\xef\xbb\xbf" + f"{decoys}{heading}\nNone open.\n".replace("\n", newline).encode() + b"caf\xe9"
+    before = b"\xef\xbb\xbf" + f"{decoys}{heading}\n- An entry.\n".replace("\n", newline).encode() + b"caf\xe9"
     laptop.page.write_bytes(before)
     laptop.run("render", "--check", code=1)
     assert laptop.page.read_bytes() == before
     laptop.run("render")
-    added = f"\n{BEGIN}{END}\n\nNone open.".replace("\n", newline).encode()
+    added = f"\n{BEGIN}{END}\n\n- An entry.".replace("\n", newline).encode()
     after = laptop.page.read_bytes()
     head, _, tail = after.rpartition(BEGIN.encode())
-    assert head + BEGIN.encode() + tail[tail.index(END.encode()) :] == before.replace(b"None open.", added)
-    assert b"earlier hand-written notes" in after
+    assert head + BEGIN.encode() + tail[tail.index(END.encode()) :] == before.replace(b"- An entry.", added)
+    assert b"hand-written entries below" in after
     laptop.run("render", "--check")
 
 
