@@ -7,10 +7,15 @@ import nox
 
 nox.options.sessions = ["lint", "types", "tests", "ledger"]
 PROJECT = nox.project.load_toml("pyproject.toml")
+OLDEST_PYTHON = PROJECT["project"]["requires-python"].removeprefix(">=")
+NEWEST_PYTHON = "3.15"
 
 
 def install(session: nox.Session, *groups: str, package: bool = True) -> None:
-    session.install(*(["."] if package else []), *nox.project.dependency_groups(PROJECT, *groups))
+    requirements = list(nox.project.dependency_groups(PROJECT, *groups))
+    if package:
+        requirements.append(".")
+    session.install(*requirements)
 
 
 @nox.session
@@ -33,6 +38,42 @@ def tests(session: nox.Session) -> None:
     """pytest, against the installed package."""
     install(session, "test")
     session.run("pytest", "-n", "auto", *session.posargs)
+
+
+@nox.session(python=OLDEST_PYTHON)
+def oldest(session: nox.Session) -> None:
+    """pytest on the oldest Python, with each direct dependency at its lower bound."""
+    install(session, "test", package=False)
+    session.install("uv")
+    session.run("uv", "pip", "install", "--quiet", "--upgrade", "--resolution=lowest-direct", "-r", "pyproject.toml")
+    session.install("--no-deps", ".")
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session(python=NEWEST_PYTHON, venv_backend="micromamba|virtualenv")
+def newest(session: nox.Session) -> None:
+    """pytest on the newest Python, which comes from conda-forge where micromamba is installed."""
+    install(session, "test")
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session
+def act(session: nox.Session) -> None:
+    """The workflows that `init --ci` writes, run by act on this host. Needs act on PATH."""
+    install(session, "test")
+    session.run("pytest", "tests/act/under_act.py", *session.posargs, env={"FUZZ_LEDGER_ALL_TOOLS": "1"})
+
+
+@nox.session
+def pins(session: nox.Session) -> None:
+    """Pin what the action installs, with hashes, for every Python that we support."""
+    session.install("uv")
+    command = ["uv", "pip", "compile", "pyproject.toml", "--universal", f"--python-version={OLDEST_PYTHON}"]
+    # The header and the annotations could name this machine's package index.
+    command += ["--generate-hashes", "--only-binary=:all:", "--no-header", "--no-annotate"]
+    pinned = session.run(*command, silent=True, stderr=None)
+    heading = "# What the action installs. In fuzz-ledger's own repository, `nox -s pins` writes this file.\n"
+    Path("ledger/commands/templates/requirements.txt").write_text(f"{heading}{pinned}")
 
 
 @nox.session

@@ -6,6 +6,7 @@ import typer
 
 from ledger.cli.app import Json, announce, app, example, finish, opened
 from ledger.cli.terminal import complain
+from ledger.errors import CannotTell
 
 
 @app.command(epilog=example("issues --dry-run"))
@@ -34,11 +35,14 @@ def publish(
     """For CI: sync, render and propose the result."""
     from ledger.commands.gate import overview
     from ledger.commands.publish import publish as update
+    from ledger.commands.result import CommandResult
+    from ledger.store.workspace import Workspace
 
+    published = update(Workspace.here(), push=push, issues=with_issues)
+    result = CommandResult(published.messages)
+    for problem in published.problems:
+        complain(problem)
+        result.exit_code = CannotTell.exit_code
     with opened() as ledger:
-        did, problems = update(ledger, push=push, issues=with_issues)
-        announce(ledger, overview(ledger, ledger.standing(), problems), gating=False, json=json)
-        for problem in problems:
-            complain(problem)
-        did.exit_code = 3 if problems else 0
-        finish(did, ledger.workspace, json=json)
+        announce(ledger, overview(ledger, ledger.standing(), published.problems), gating=False, json=json)
+        finish(result, ledger.workspace, json=json)

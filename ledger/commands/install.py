@@ -1,99 +1,166 @@
 """Writes the workflows that keep a project's ledger, and the action that they use."""
 
-import base64
-import hashlib
 import io
-import json
 import re
-import zipfile
-from importlib import metadata, resources
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
-from ledger import __version__
+import jinja2
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from ledger.commands import wheel
 from ledger.commands.result import CommandResult
 from ledger.errors import LedgerError
+from ledger.output.update_text import ALLOW_PULL_REQUESTS
 from ledger.sources.sync import workflows
+from ledger.store import files
+from ledger.store.update_branch import BRANCH
 from ledger.store.workspace import Workspace
+from ledger.text import one_line
 
-ACTION = ".github/actions/fuzz-ledger"
+ACTION_FOLDER = ".github/actions/fuzz-ledger"
+# A workflow that no longer starts with this line belongs to the user.
 HEADER = "# Written by fuzz-ledger init --ci."
+
+_ACTION_GITIGNORE = b"# The action needs these, whatever the project ignores.\n!*.whl\n!requirements.txt\n"
+# The gate's template puts this comment over tags that the user chose, to tell them from any version's default.
+_CHOSEN_TAGS = re.compile(r"# Chosen with --tags\.\s+tags:((?s:.*?))^  \w", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    push: bool  # The update goes to the default branch, with no pull request.
+    issues: bool  # The update also keeps an issue per blocking finding.
+    tags: Sequence[str]  # GitHub's filter patterns for the tags to gate. With none, all but pre-releases.
+
+
+def install(
+    workspace: Workspace, *, push: bool | None, issues: bool | None, tags: Sequence[str] | None = None
+) -> CommandResult:
+    """An option that is not given stays as the last run wrote it."""
+    if push is None:
+        push = _is_switched_on(workspace, "push")
+    if issues is None:
+        issues = _is_switched_on(workspace, "issues")
+    options = Options(push, issues, tags or _earlier_tags(workspace))
+    _check_tags(options.tags)
+
+    result = CommandResult()
+    contents = _action_files(workspace)
+    for path, text in _workflows(workspace, options).items():
+        if path.exists() and not files.read_text(path).startswith(HEADER):
+            result.messages.append(f"{workspace.name(path)} is yours now, so it stays as it is.")
+        else:
+            contents[path] = text.encode()
+    result.files = workspace.write(contents)
+
+    for path in (workspace.root / ACTION_FOLDER).glob("*.whl"):
+        if path.name != wheel.FILE_NAME:
+            path.unlink()
+    if workspace.settings.workflows:
+        result.messages.append(ALLOW_PULL_REQUESTS)
+    return result
+
+
+def _workflow_path(workspace: Workspace, name: str) -> Path:
+    return workspace.root / workflows.FOLDER / f"fuzz-ledger-{name}.yml"
+
+
+def _earlier_workflow(workspace: Workspace, name: str) -> str:
+    path = _workflow_path(workspace, name)
+    if not path.exists():
+        return ""
+    return files.read_text(path)
+
+
+def _is_switched_on(workspace: Workspace, option: str) -> bool:
+    return bool(re.search(rf"""(?m)^ +{option}: ["']?true\b""", _earlier_workflow(workspace, "update")))
+
+
+def _earlier_tags(workspace: Workspace) -> list[str]:
+    chosen = _CHOSEN_TAGS.search(_earlier_workflow(workspace, "gate"))
+    if not chosen:
+        return []
+    try:
+        tags = YAML(typ="base").load(chosen[1])
+    except YAMLError:
+        tags = None
+    if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
+        name = workspace.name(_workflow_path(workspace, "gate"))
+        raise LedgerError(f"{name}: tags is not a list of patterns. Give them again with --tags PATTERN.")
+    return tags
+
+
+def _check_tags(tags: Sequence[str]) -> None:
+    """A filter that can match no tag would leave every release ungated, in silence."""
+    for pattern in tags:
+        if not re.fullmatch(r"\S+", pattern) or not pattern.isprintable() or "${{" in pattern:
+            raise LedgerError(f"--tags {one_line(pattern)!r} can match no tag. Give a pattern such as 'v*'.")
+        if pattern.removeprefix("!").startswith(("refs/tags/", "^")):
+            raise LedgerError(f"--tags {pattern!r} can match no tag. Give a glob for the tag's name, such as 'v*'.")
+    if tags and all(pattern.startswith("!") for pattern in tags):
+        raise LedgerError("--tags only leaves tags out. Say first which to take in, such as: --tags '**'")
+
+
+def _action_files(workspace: Workspace) -> dict[Path, bytes]:
+    folder = workspace.root / ACTION_FOLDER
+    return {
+        folder / ".gitignore": _ACTION_GITIGNORE,
+        folder / "action.yml": _template("action.yml").encode(),
+        folder / "requirements.txt": _template("requirements.txt").encode(),
+        folder / wheel.FILE_NAME: wheel.build(),
+    }
+
+
+def _workflows(workspace: Workspace, options: Options) -> dict[Path, str]:
+    names = ["check", "gate"]
+    if workspace.settings.workflows:
+        names.append("update")
+    # GitHub's own expressions use Jinja's usual braces.
+    environment = jinja2.Environment(
+        variable_start_string="<<",
+        variable_end_string=">>",
+        line_statement_prefix="#%",
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["quoted"] = _quoted
+    values = {"options": options, "followed": _followed_workflows(workspace), "update_branch": BRANCH}
+    texts = {}
+    for name in names:
+        body = environment.from_string(_template(f"{name}.yml.jinja")).render(values)
+        texts[_workflow_path(workspace, name)] = f"{HEADER} To keep changes of your own, remove this line.\n{body}"
+    return texts
+
+
+def _followed_workflows(workspace: Workspace) -> list[str]:
+    """The fuzzing workflows' names, escaped, since GitHub reads them as filter patterns."""
+    known = workflows.local(workspace.root)
+    patterns = []
+    for file in workspace.settings.workflows:
+        if file not in known:
+            continue
+        name = known[file].name
+        if "${{" in name:
+            raise LedgerError(f"{workflows.FOLDER}/{file}: its name holds an expression. Give it a plain name.")
+        patterns.append(re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", name))
+    return patterns
+
+
+def _quoted(strings: Sequence[str]) -> str:
+    """A YAML list on one line. JSON will not do: it writes an emoji as two escapes that YAML rejects."""
+    writer = YAML(typ="safe", pure=True)
+    writer.default_flow_style = True
+    writer.default_style = '"'  # type: ignore[assignment]
+    writer.width = sys.maxsize
+    output = io.StringIO()
+    writer.dump(list(strings), output)
+    return output.getvalue().strip()
 
 
 def _template(name: str) -> str:
     return resources.files("ledger.commands").joinpath("templates", name).read_text(encoding="utf-8")
-
-
-def _wheel() -> bytes:
-    """This very installation, so that CI runs the version that wrote the workflows and asks no index for our name."""
-    package, info = Path(__file__).parent.parent, f"fuzz_ledger-{__version__}.dist-info"
-    found = (path for path in sorted(package.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
-    contents = {f"ledger/{path.relative_to(package).as_posix()}": path.read_bytes() for path in found}
-    installed = metadata.distribution("fuzz-ledger")
-    contents |= {
-        f"{info}/{name}": (installed.read_text(name) or "").encode()
-        for name in ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE")
-    }
-    hashes = {
-        name: base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
-        for name, content in contents.items()
-    }
-    record = "".join(f"{name},sha256={hashes[name]},{len(content)}\n" for name, content in contents.items())
-    contents[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, content in contents.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
-
-
-def install(workspace: Workspace, *, push: bool | None, issues: bool | None) -> CommandResult:
-    """An option that is not given stays as the last run wrote it."""
-    settings, root = workspace.settings, workspace.root
-    update = root / workflows.FOLDER / "fuzz-ledger-update.yml"
-    earlier = update.read_bytes() if update.exists() else b""
-    push, issues = (
-        b" push: true" in earlier if push is None else push,
-        b" issues: true" in earlier if issues is None else issues,
-    )
-    known = workflows.local(root)
-    names = [known[file].name for file in settings.workflows if file in known]
-    if any("${{" in name for name in names):
-        raise LedgerError("A fuzzing workflow's name holds an expression. Give it a plain name.")
-    rights = ["contents: write # to push", "actions: read # to read runs and logs"]
-    rights += [
-        "pull-requests: read # to see how fixes were merged" if push else "pull-requests: write # to open the update"
-    ]
-    rights += [
-        "issues: write # to file findings" if issues else "issues: read # to see which pull request closed an issue"
-    ]
-    # GitHub reads the names as patterns.
-    after = json.dumps([re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", name) for name in names])
-    values = {
-        "AFTER": f"  workflow_run:\n    workflows: {after}\n    types: [completed]\n" if names else "",
-        "RIGHTS": "".join(f"      {right}\n" for right in rights),
-        "OPTIONS": f"          push: {json.dumps(push)}\n          issues: {json.dumps(issues)}\n",
-    }
-    contents = {
-        root / ACTION / ".gitignore": b"# The action needs its wheel, even where the project ignores wheels.\n!*.whl\n",
-        root / ACTION / "action.yml": _template("action.yml").encode(),
-        root / ACTION / f"fuzz_ledger-{__version__}-py3-none-any.whl": _wheel(),
-    }
-    did = CommandResult()
-    for name in ("update", "check", "gate") if settings.workflows else ("check", "gate"):
-        path = root / workflows.FOLDER / f"fuzz-ledger-{name}.yml"
-        if path.exists() and not path.read_bytes().startswith(HEADER.encode()):
-            did.messages.append(f"{workspace.name(path)} is yours now, so it stays as it is.")
-        else:
-            text = re.sub(r"(?m)^ *# <(\w+)>\n", lambda found: values[found[1]], _template(f"{name}.yml"))
-            contents[path] = f"{HEADER} To keep changes of your own, remove this line.\n{text}".encode()
-    did.files = workspace.write(contents)
-    for old in (root / ACTION).glob("*.whl"):
-        if old not in contents:
-            old.unlink()
-    if settings.workflows and not push:
-        did.messages.append(
-            'On GitHub, under Settings > Actions > General, tick "Allow GitHub Actions to create and approve '
-            'pull requests".'
-        )
-    return did

@@ -1,148 +1,214 @@
-"""The unattended update: sync, render, commit, and keep one pull request up to date with the result."""
+"""The unattended update: sync, render and push, and propose the result when the docs page changes."""
 
-import base64
-import os
-from urllib.parse import quote
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC
+from pathlib import Path
 
 from ledger.commands.issues import file_issues
 from ledger.commands.render import update_page
-from ledger.commands.result import CommandResult
 from ledger.commands.sync import Options, connect, sync
 from ledger.errors import CannotTell, LedgerError
-from ledger.sources.github import host, runs
-from ledger.sources.github.client import Client, Refused
-from ledger.sources.github.shapes import Repository
+from ledger.output import update_text
+from ledger.output.update_text import Snapshot
+from ledger.sources.github import host, pulls, runs
+from ledger.sources.github.client import Refused
 from ledger.store.ledger import Ledger
+from ledger.store.plumbing import Plumbing
 from ledger.store.saving import save_unsaved
+from ledger.store.update_branch import BRANCH, Draft, LostRace, Origin, Proposal, PushRefused
 from ledger.store.workspace import Workspace
-from ledger.text import one_line, some
+from ledger.text import some
 
-BRANCH, TITLE = "fuzz-ledger/update", "Update the fuzzing ledger"
-BODY = (
-    "New fuzzing evidence, and the docs page that follows from it. "
-    "GitHub deletes runs and their inputs, so this may be "
-    "the only copy: merge it rather than delete its branch.\n\nEach update rewrites this branch, and keeps whatever it "
-    "holds under `findings/`."
-)
+TRIES = 5
+# No push starts a run with one of these, whatever commit it then runs on.
+_INDEPENDENT_EVENTS = ("schedule", "workflow_dispatch")
 
 
-class _Remote:
-    def __init__(self, workspace: Workspace) -> None:
-        self.git, name, email = (
-            workspace.git,
-            "github-actions[bot]",
-            "41898282+github-actions[bot]@users.noreply.github.com",
-        )
-        self.env = {
-            f"GIT_{role}_{key}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for key, value in (("NAME", name), ("EMAIL", email))
-        }
-        # Through the environment, the token is in no file and no command line, and goes to GitHub's own host only.
-        header = f"http.https://{host.web_host()}/.extraheader"
-        secret = base64.b64encode(f"x-access-token:{host.token()}".encode()).decode()
-        config = [(header, ""), (header, f"Authorization: basic {secret}"), ("core.hooksPath", os.devnull)]
-        self.env |= {"GIT_CONFIG_COUNT": str(len(config)), "GIT_LITERAL_PATHSPECS": "1"}
-        for index, (key, value) in enumerate(config):
-            self.env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-
-    def run(self, *arguments: str, feed: str = "") -> str:
-        done = self.git.call(*arguments, feed=feed, env=self.env)
-        if done.returncode:
-            raise CannotTell(f"git {arguments[0]} failed: {one_line(done.stderr, 500)}")
-        return done.stdout.strip("\n")
-
-    def changed(self, since: str, until: str, kinds: str) -> set[str]:
-        names = self.run(
-            "diff", "-z", "--name-only", "--no-renames", f"--diff-filter={kinds}", since, until, "--", "findings"
-        )
-        return set(filter(None, names.split("\0")))
-
-    def carry_over(self) -> str:
-        """Bring in what waits on the branch: data under findings/ only, and never settings. Returns its tip, if any."""
-        if not self.run("ls-remote", "--heads", "origin", f"refs/heads/{BRANCH}"):
-            return ""
-        self.run(
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            *(["--unshallow"] if self.git.shallow else []),
-            "origin",
-            f"+refs/heads/{BRANCH}:refs/remotes/origin/{BRANCH}",
-        )
-        tip = self.run("rev-parse", f"refs/remotes/origin/{BRANCH}")
-        base = self.git.ask("merge-base", "HEAD", tip)
-        waiting = (
-            self.changed(base, tip, "AM") - self.changed(base, "HEAD", "AMD")
-            if base
-            else self.changed("HEAD", tip, "A")
-        )
-        if data := [name for name in waiting if name != "findings/ledger.toml" and "/." not in name]:
-            self.run("checkout", tip, "--pathspec-from-file=-", "--pathspec-file-nul", feed="\0".join(data))
-        return tip
+@dataclass(slots=True)
+class Published:
+    messages: list[str] = field(default_factory=list)
+    # What could not be done. None of it keeps what was read from being pushed.
+    problems: list[str] = field(default_factory=list)
 
 
-def _pull_request(client: Client, repository: Repository, *, wanted: bool) -> str:
-    owner, base = repository.full_name.partition("/")[0], repository.default_branch
-    pulls = client.get(f"/pulls?state=open&head={quote(f'{owner}:{BRANCH}', safe='')}")
-    if pull := next(
-        (
-            each
-            for each in pulls
-            if each["head"]["ref"] == BRANCH and each["head"]["repo"]["id"] == each["base"]["repo"]["id"]
-        ),
-        None,
-    ):
-        return f"Pull request #{pull['number']} is up to date."
-    if not wanted:
-        return "There is nothing new to propose."
-    try:
-        made = client.send("POST", "/pulls", {"title": TITLE, "head": BRANCH, "base": base, "body": BODY})
-    except Refused as error:
-        raise CannotTell(
-            f"The evidence is safe on the branch {BRANCH}, but no pull request could be opened. {error} "
-            'Under Settings > Actions > General, tick "Allow GitHub Actions to create and approve pull requests".'
-        ) from None
-    return f"Opened pull request #{made['number']}."
-
-
-def publish(ledger: Ledger, *, push: bool, issues: bool) -> tuple[CommandResult, list[str]]:
-    """What was done, and what could not be. Whatever was read is pushed even if the rest fails."""
-    workspace, client = ledger.workspace, connect(ledger)
+def publish(workspace: Workspace, *, push: bool, issues: bool) -> Published:
     if changed := workspace.git.changes():
         raise LedgerError(
             f"The worktree has changes ({some(changed)}), and publish commits and pushes. Run it in a fresh checkout."
         )
-    remote, repository = _Remote(workspace), runs.repository(client)
-    base, did, problems = repository.default_branch, CommandResult(), list[str]()
-    if workspace.git.ask("symbolic-ref", "--short", "-q", "HEAD") not in (base, None):
-        raise LedgerError(f"publish works on the default branch. Check out {base} first.")
-    head, tip = remote.run("rev-parse", "HEAD"), remote.carry_over()
-    problems += sync(ledger, client, Options(save=True, health=True)).problems
+    update = _Update(workspace, push=push, issues=issues)
+    unpushed = None
+    for _ in range(TRIES):
+        try:
+            return update.run(unpushed)
+        except LostRace as race:
+            unpushed = race.commit
+    raise CannotTell(f"Someone else pushed first, {TRIES} times in a row. Run publish again.")
+
+
+class _Update:
+    def __init__(self, workspace: Workspace, *, push: bool, issues: bool) -> None:
+        self.workspace = workspace
+        self.push = push
+        self.issues = issues
+        self.published = Published()
+        with Ledger(workspace) as ledger:
+            self.client = connect(ledger)
+        self.repository = runs.repository(self.client)
+        self.origin = Origin(Plumbing(workspace.root, host.git_credentials()), self.repository.default_branch)
+        self.origin.refuse_other_checkout()
+
+    def run(self, unpushed: str | None) -> Published:
+        """One try, from the tips that were last fetched. `unpushed` is the commit of a try that lost a race."""
+        self.published.problems.clear()
+        self.origin.check_out_default()
+        # The settings may have changed with the checkout.
+        self.workspace = Workspace(self.workspace.root)
+        draft = Draft(self.origin, self.workspace)
+        on_default = self._snapshot()
+        attempts_on_default = set(self._attempts())
+
+        draft.take_evidence(self.origin.update_tip)
+        with _blaming_the_update_branch():
+            self._snapshot()
+        draft.take_evidence(unpushed)
+        self._read_github()
+
+        if self.push and self._push_to_default(draft, on_default, attempts_on_default):
+            self._tidy_pull_request(draft)
+        else:
+            self._propose(draft, on_default)
+        self.published.problems = list(dict.fromkeys(self.published.problems))
+        return self.published
+
+    def _read_github(self) -> None:
+        with Ledger(self.workspace) as ledger:
+            with self._going_on_after(CannotTell):
+                self.published.problems += sync(ledger, self.client, Options(save=True, health=True)).problems
+            if self.issues:
+                with self._going_on_after(LedgerError):
+                    self.published.messages += file_issues(ledger, self.client, dry_run=False).messages
+        save_unsaved(self.workspace)
+
+    def _push_to_default(self, draft: Draft, on_default: Snapshot, attempts_on_default: set[str]) -> bool:
+        """Whether the default branch now has all the evidence."""
+        if self._only_own_runs_are_new(attempts_on_default):
+            self._say(f"The only new runs were set off by the update's own commit, so they wait on {BRANCH}.")
+            return False
+        with self._going_on_after(LedgerError):
+            update_page(self.workspace, None, check=False)
+        try:
+            commit = draft.push_to_default(update_text.title(on_default, self._snapshot()))
+        except PushRefused as refusal:
+            self._say(f"{refusal} The evidence goes to {BRANCH} instead.")
+            return False
+        if commit:
+            self._say(f"Pushed {commit[:12]} to {self.origin.default_branch}.")
+        else:
+            self._say("There is nothing new to push.")
+        return True
+
+    def _only_own_runs_are_new(self, attempts_on_default: set[str]) -> bool:
+        """Pushing their evidence would set off another run, and so on for ever."""
+        new = [attempt for key, attempt in self._attempts().items() if key not in attempts_on_default]
+        made_at = self.origin.own_commits({attempt.commit for attempt in new})
+        for attempt in new:
+            if attempt.event in _INDEPENDENT_EVENTS or attempt.commit not in made_at:
+                return False
+            # A workflow that follows a nightly one also runs on our commit, but days after it was pushed.
+            if attempt.night > made_at[attempt.commit].astimezone(UTC).date():
+                return False
+        return bool(new)
+
+    def _tidy_pull_request(self, draft: Draft) -> None:
+        """One that an earlier update opened proposes less, or nothing, now that its evidence has been pushed."""
+        if not self.origin.update_tip:
+            return
+        with self._going_on_after(CannotTell):
+            pull = pulls.latest(self.client, self.repository, BRANCH)
+            if pull and pull.is_open:
+                self._propose(draft, self._snapshot())
+
+    def _propose(self, draft: Draft, on_default: Snapshot) -> None:
+        after = self._snapshot()
+        with draft.with_decisions(self._render_copy) as merge:
+            # What people committed there may be broken, which must not cost the night's evidence.
+            with self._going_on_after(LedgerError), _blaming_the_update_branch():
+                after = self._snapshot()
+                update_page(self.workspace, None, check=False)
+            title = update_text.title(on_default, after)
+            proposal = draft.push_to_update_branch(merge, title)
+
+        if proposal.pushed:
+            self._say(f"Pushed {proposal.pushed[:12]} to {BRANCH}.")
+        else:
+            self._say("There is nothing new to push.")
+        if merge.conflicts:
+            default = self.origin.default_branch
+            self._say(f"{BRANCH} conflicts with {default} in {some(merge.conflicts)}. Merge {default} into it by hand.")
+        with self._going_on_after(CannotTell):
+            self._keep_pull_request(proposal, title)
+
+    def _keep_pull_request(self, proposal: Proposal, title: str) -> None:
+        pull = pulls.latest(self.client, self.repository, BRANCH)
+        if pull and pull.is_open:
+            self._update_pull_request(pull, proposal, title)
+        elif pull and pull.was_declined and not proposal.page_is_news:
+            return
+        elif proposal.changes_page:
+            self._open_pull_request(title)
+
+    def _update_pull_request(self, pull: pulls.Pull, proposal: Proposal, title: str) -> None:
+        if proposal.is_empty:
+            pulls.edit(self.client, pull, state="closed")
+            self._say(f"Closed pull request #{pull.number}, since {self.origin.default_branch} has all that it held.")
+        elif pull.title != title and update_text.is_our_title(pull.title):
+            pulls.edit(self.client, pull, title=title)
+            self._say(f"Pull request #{pull.number} is now: {title}")
+
+    def _open_pull_request(self, title: str) -> None:
+        try:
+            pull = pulls.create(self.client, self.repository, BRANCH, title, update_text.BODY)
+        except Refused as refusal:
+            raise CannotTell(
+                f"The evidence is safe on the branch {BRANCH}, but no pull request could be opened. {refusal} "
+                f"{update_text.ALLOW_PULL_REQUESTS}"
+            ) from None
+        self._say(f"Opened pull request #{pull.number}: {title}")
+
+    def _render_copy(self, file: Path) -> None:
+        update_page(self.workspace, file, check=False)
+
+    def _snapshot(self) -> Snapshot:
+        with Ledger(self.workspace) as ledger:
+            standing = ledger.standing()
+        return Snapshot({name: finding.state for name, finding in standing.findings.items()}, standing.clock.state)
+
+    def _attempts(self):  # type: ignore[no-untyped-def]
+        from ledger.model.evidence import Attempt
+
+        found = {}
+        for path in self.workspace.findings.glob("evidence/runs/*/*.json"):
+            found[path.name] = Attempt.model_validate_json(path.read_bytes())
+        return found
+
+    def _say(self, message: str) -> None:
+        self.published.messages.append(message)
+
+    @contextmanager
+    def _going_on_after(self, failure: type[LedgerError]) -> Iterator[None]:
+        try:
+            yield
+        except failure as error:
+            self.published.problems.append(str(error))
+
+
+@contextmanager
+def _blaming_the_update_branch() -> Iterator[None]:
+    """Without this, the reader would look for the bad file on the default branch."""
     try:
-        did.messages += file_issues(ledger, client, dry_run=False).messages if issues else []
-    except CannotTell as error:
-        problems.append(str(error))
-    save_unsaved(workspace)
-    paths = ["findings"]
-    try:
-        update_page(workspace, None, check=False)
-        paths.append(str(workspace.inside(ledger.settings.docs, "docs")))
+        yield
     except LedgerError as error:
-        problems.append(str(error))
-    remote.run("add", "--all", "--", *paths)
-    tree = remote.run("write-tree")
-    news = tree != remote.run("rev-parse", "HEAD^{tree}")
-    current = bool(tip) and remote.run("rev-parse", f"{tip}^{{tree}}") == tree
-    if news and (push or not current):
-        commit = remote.run("commit-tree", "--no-gpg-sign", tree, "-p", head, "-m", TITLE)
-        where = (
-            [f"{commit}:refs/heads/{base}"]
-            if push
-            else [f"--force-with-lease=refs/heads/{BRANCH}:{tip}", f"{commit}:refs/heads/{BRANCH}"]
-        )
-        remote.run("push", "--quiet", "origin", *where)
-        did.messages.append(f"Pushed {commit[:12]} to {base if push else BRANCH}.")
-    did.messages.append(_pull_request(client, repository, wanted=news) if not push else "The ledger is up to date.")
-    did.standing = ledger.standing()
-    return did, problems
+        raise LedgerError(f"On {BRANCH}: {error}") from None

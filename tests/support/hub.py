@@ -132,10 +132,19 @@ class Api:
         issue |= self.body | {"labels": issue.get("labels", []) + added}
         return issue["labels"] if labels else issue
 
+    def pulls(self):
+        owner, _, head = self.query.get("head", "").rpartition(":")
+        chosen = [pull for pull in self.world.pulls if self.query.get("state", "open") in ("all", pull["state"])]
+        chosen = [pull for pull in chosen if not owner or pull["head"]["ref"] == head]
+        return self.paged(chosen[::-1], dict)
+
     def open_pull(self):
-        side = {"repo": {"id": 1}}
-        self.world.pulls.append({"number": 50, **self.body, "head": {"ref": self.body["head"], **side}, "base": side})
-        return self.world.pulls[-1]
+        return self.world.add_pull(**self.body)
+
+    def edit_pull(self, number):
+        pull = next(each for each in self.world.pulls if each["number"] == int(number))
+        pull |= self.body
+        return pull
 
     def answer(self, method):
         world = self.world
@@ -152,7 +161,8 @@ class Api:
             r"GET /compare/(\w+)\.\.\.(\w+)": self.compare,
             r"GET /commits/(\w+)(/pulls)?": self.commit,
             r"GET /pulls/(\d+)": self.pull,
-            "GET /pulls": lambda: world.pulls,
+            "GET /pulls": self.pulls,
+            r"PATCH /pulls/(\d+)": self.edit_pull,
             "POST /pulls": self.open_pull,
             r"GET /collaborators/(.+)/permission": lambda who: {
                 "permission": "write" if who == "maintainer" else "read"

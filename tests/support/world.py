@@ -119,6 +119,12 @@ class World:
         self.runs.append(run)
         return run
 
+    def add_pull(self, title, body="", head="topic", base="main", **more):
+        pull = {"number": 50 + len(self.pulls), "state": "open", "title": title, "body": body, "merged_at": None}
+        pull |= {"head": {"ref": head, "repo": {"id": 1}}, "base": {"ref": base, "repo": {"id": 1}}} | more
+        self.pulls.append(pull)
+        return pull
+
     def ancestry(self, commit):
         if commit in self.branches:
             return {commit} | self.ancestry(self.branches[commit])
