@@ -19,6 +19,12 @@ def quick_retries(monkeypatch):
     monkeypatch.setattr("ledger.commands.issues.WRITE_PAUSE", 0.001)
 
 
+@pytest.fixture(autouse=True)
+def local_remotes_only(monkeypatch):
+    """For code that is called directly, and so runs git in this process's environment."""
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+
+
 @pytest.fixture
 def project(tmp_path):
     """Makes a repository, after `init`, whose GitHub serves the history."""

@@ -57,6 +57,8 @@ class Repo:
             for key, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
         }
         self.env |= {"PYTHONDONTWRITEBYTECODE": "1", "GIT_CONFIG_NOSYSTEM": "1"}
+        # git refuses any remote that is not a local folder, before it opens a connection.
+        self.env["GIT_ALLOW_PROTOCOL"] = "file"
 
     @classmethod
     def create(cls, root, hub=None, files=None, init=True):
@@ -66,9 +68,8 @@ class Repo:
         for name, content in (defaults | (files or {})).items():
             repo.write(name, content)
         repo.git("init", "-q", "-b", "main")
-        repo.git(
-            "remote", "add", "origin", f"git@github.com:{REPO}.git" if hub else "https://gitea.example/team/widget"
-        )
+        if hub:
+            repo.git("remote", "add", "origin", f"git@github.com:{REPO}.git")
         if init:
             repo.run("init")
         repo.commit()
