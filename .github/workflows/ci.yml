@@ -2,6 +2,7 @@ name: CI
 
 on:
   pull_request:
+  merge_group:
   push:
     branches: [main]
 
@@ -18,4 +19,6 @@ jobs:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
+      # The runner has clang, Go and shellcheck already. A test that lacks its program is skipped.
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq age
       - run: python3 -m venv .venv && .venv/bin/pip install -q nox && .venv/bin/nox

@@ -18,7 +18,7 @@ from ledger.errors import LedgerError
 from ledger.output.update_text import ALLOW_PULL_REQUESTS
 from ledger.sources.sync import workflows
 from ledger.store import files
-from ledger.store.update_branch import BRANCH
+from ledger.store.update_branch import UPDATE_BRANCH
 from ledger.store.workspace import Workspace
 from ledger.text import one_line
 
@@ -129,7 +129,7 @@ def _workflows(workspace: Workspace, options: Options) -> dict[Path, str]:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["quoted"] = _quoted
-    values = {"options": options, "followed": _followed_workflows(workspace), "update_branch": BRANCH}
+    values = {"options": options, "followed": _followed_workflows(workspace), "update_branch": UPDATE_BRANCH}
     texts = {}
     for name in names:
         body = environment.from_string(_template(f"{name}.yml.jinja")).render(values)

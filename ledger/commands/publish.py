@@ -14,10 +14,11 @@ from ledger.output import update_text
 from ledger.output.update_text import Snapshot
 from ledger.sources.github import host, pulls, runs
 from ledger.sources.github.client import Refused
+from ledger.store.git import token_config
 from ledger.store.ledger import Ledger
 from ledger.store.plumbing import Plumbing
 from ledger.store.saving import save_unsaved
-from ledger.store.update_branch import BRANCH, Draft, LostRace, Origin, Proposal, PushRefused
+from ledger.store.update_branch import UPDATE_BRANCH, Draft, LostRace, Origin, Proposal, PushRefused
 from ledger.store.workspace import Workspace
 from ledger.text import some
 
@@ -57,7 +58,8 @@ class _Update:
         with Ledger(workspace) as ledger:
             self.client = connect(ledger)
         self.repository = runs.repository(self.client)
-        self.origin = Origin(Plumbing(workspace.root, host.git_credentials()), self.repository.default_branch)
+        git = Plumbing(workspace.git, token_config(host.web_host(), host.token()))
+        self.origin = Origin(git, self.repository.default_branch)
         self.origin.refuse_other_checkout()
 
     def run(self, unpushed: str | None) -> Published:
@@ -95,14 +97,14 @@ class _Update:
     def _push_to_default(self, draft: Draft, on_default: Snapshot, attempts_on_default: set[str]) -> bool:
         """Whether the default branch now has all the evidence."""
         if self._only_own_runs_are_new(attempts_on_default):
-            self._say(f"The only new runs were set off by the update's own commit, so they wait on {BRANCH}.")
+            self._say(f"The only new runs were set off by the update's own commit, so they wait on {UPDATE_BRANCH}.")
             return False
         with self._going_on_after(LedgerError):
             update_page(self.workspace, None, check=False)
         try:
             commit = draft.push_to_default(update_text.title(on_default, self._snapshot()))
         except PushRefused as refusal:
-            self._say(f"{refusal} The evidence goes to {BRANCH} instead.")
+            self._say(f"{refusal} The evidence goes to {UPDATE_BRANCH} instead.")
             return False
         if commit:
             self._say(f"Pushed {commit[:12]} to {self.origin.default_branch}.")
@@ -127,7 +129,7 @@ class _Update:
         if not self.origin.update_tip:
             return
         with self._going_on_after(CannotTell):
-            pull = pulls.latest(self.client, self.repository, BRANCH)
+            pull = pulls.latest(self.client, self.repository, UPDATE_BRANCH)
             if pull and pull.is_open:
                 self._propose(draft, self._snapshot())
 
@@ -142,17 +144,19 @@ class _Update:
             proposal = draft.push_to_update_branch(merge, title)
 
         if proposal.pushed:
-            self._say(f"Pushed {proposal.pushed[:12]} to {BRANCH}.")
+            self._say(f"Pushed {proposal.pushed[:12]} to {UPDATE_BRANCH}.")
         else:
             self._say("There is nothing new to push.")
         if merge.conflicts:
             default = self.origin.default_branch
-            self._say(f"{BRANCH} conflicts with {default} in {some(merge.conflicts)}. Merge {default} into it by hand.")
+            self._say(
+                f"{UPDATE_BRANCH} conflicts with {default} in {some(merge.conflicts)}. Merge {default} into it by hand."
+            )
         with self._going_on_after(CannotTell):
             self._keep_pull_request(proposal, title)
 
     def _keep_pull_request(self, proposal: Proposal, title: str) -> None:
-        pull = pulls.latest(self.client, self.repository, BRANCH)
+        pull = pulls.latest(self.client, self.repository, UPDATE_BRANCH)
         if pull and pull.is_open:
             self._update_pull_request(pull, proposal, title)
         elif pull and pull.was_declined and not proposal.page_is_news:
@@ -170,10 +174,10 @@ class _Update:
 
     def _open_pull_request(self, title: str) -> None:
         try:
-            pull = pulls.create(self.client, self.repository, BRANCH, title, update_text.BODY)
+            pull = pulls.create(self.client, self.repository, UPDATE_BRANCH, title, update_text.BODY)
         except Refused as refusal:
             raise CannotTell(
-                f"The evidence is safe on the branch {BRANCH}, but no pull request could be opened. {refusal} "
+                f"The evidence is safe on the branch {UPDATE_BRANCH}, but no pull request could be opened. {refusal} "
                 f"{update_text.ALLOW_PULL_REQUESTS}"
             ) from None
         self._say(f"Opened pull request #{pull.number}: {title}")
@@ -211,4 +215,4 @@ def _blaming_the_update_branch() -> Iterator[None]:
     try:
         yield
     except LedgerError as error:
-        raise LedgerError(f"On {BRANCH}: {error}") from None
+        raise LedgerError(f"On {UPDATE_BRANCH}: {error}") from None

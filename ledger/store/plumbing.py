@@ -1,13 +1,12 @@
 """Builds git trees and commits from their parts, and pushes them. No hook or merge driver ever runs."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.errors import CannotTell
-from ledger.store.git import Git
+from ledger.store.git import NO_HOOKS, Config, Git, config_environment
 from ledger.text import one_line
 
 # GitHub shows commits with this name and address as the work of Actions.
@@ -20,6 +19,7 @@ _ENVIRONMENT = {
     "GIT_COMMITTER_EMAIL": _EMAIL,
     "GIT_LITERAL_PATHSPECS": "1",
 }
+_LONGEST_WAIT_SECONDS = 600
 _RAW_DIFF = ("--raw", "-z", "-r", "--no-abbrev", "--no-renames")
 
 
@@ -52,16 +52,13 @@ class Change:
 
 
 class Plumbing:
-    def __init__(self, folder: Path, credentials: Mapping[str, str]) -> None:
-        """`credentials` are the environment variables that let git reach origin."""
-        self._git = Git(folder)
-        self._environment = {**_ENVIRONMENT, **credentials}
-        self.top = Path(self.run("rev-parse", "--show-toplevel"))
-        self._git = Git(self.top)
+    def __init__(self, git: Git, credentials: Config) -> None:
+        """`credentials` are the settings that let git reach origin."""
+        self.top = Path(git.ask("rev-parse", "--show-toplevel") or git.root).resolve()
+        self._git = Git(self.top, _ENVIRONMENT | config_environment([*NO_HOOKS, *credentials]))
 
     def run(self, command: str, *arguments: str, feed: str = "", env: Mapping[str, str] | None = None) -> str:
-        environment = {**self._environment, **(env or {})}
-        done = self._git.call("-c", f"core.hooksPath={os.devnull}", command, *arguments, feed=feed, env=environment)
+        done = self._git.call(command, *arguments, feed=feed, env=env, timeout=_LONGEST_WAIT_SECONDS)
         if done.returncode:
             raise GitFailed(f"git {command} failed: {one_line(done.stderr, 500)}")
         return done.stdout.strip("\n")
@@ -134,23 +131,16 @@ class Plumbing:
                 Path(folder, "base"): ours.old,
                 Path(folder, "theirs"): theirs.new,
             }
+            contents = self._git.blobs(entry.blob for entry in versions.values())
             for path, entry in versions.items():
-                self._unpack(entry, path)
+                # A file that both sides added has no base.
+                path.write_bytes(contents.get(entry.blob, b""))
                 if prepare:
                     prepare(path)
             if self._git.call("merge-file", *map(str, versions)).returncode:
                 return None
             merged = self.run("hash-object", "-w", "--no-filters", str(Path(folder, "ours")))
         return Change(ours.path, ours.new, Entry(ours.new.mode, merged))
-
-    def _unpack(self, entry: Entry, path: Path) -> None:
-        if entry.is_file:
-            # git writes the file at the top of the checkout, and prints its name.
-            unpacked = self.top / self.run("unpack-file", entry.blob)
-            path.write_bytes(unpacked.read_bytes())
-            unpacked.unlink()
-        else:
-            path.touch()
 
 
 def _parse_raw_diff(output: str) -> Iterator[Change]:

@@ -14,7 +14,7 @@ from ledger.errors import CannotTell, LedgerError
 from ledger.store.plumbing import Change, GitFailed, Plumbing
 from ledger.store.workspace import SETTINGS, Workspace
 
-BRANCH = "fuzz-ledger/update"
+UPDATE_BRANCH = "fuzz-ledger/update"
 # The last line of each commit that the update makes, by which it knows them again.
 TRAILER = "Made-by: fuzz-ledger publish"
 # The folders under findings/ that `sync` adds files to. The rest is written by people.
@@ -72,9 +72,9 @@ class Origin:
 
     def fetch(self) -> None:
         # Unlike a name, a pattern is no error while there is no such branch.
-        self.git.fetch(self.default_branch, f"{BRANCH}*")
+        self.git.fetch(self.default_branch, f"{UPDATE_BRANCH}*")
         self.default_tip = self.git.run("rev-parse", f"refs/remotes/origin/{self.default_branch}")
-        self.update_tip = self.git.fetched(BRANCH)
+        self.update_tip = self.git.fetched(UPDATE_BRANCH)
 
     def refuse_other_checkout(self) -> None:
         """The checkout is about to be moved to the default branch's tip, which must take nothing from anyone."""
@@ -100,7 +100,7 @@ class Origin:
             if self.git.fetched(branch) != expected:
                 raise LostRace(commit) from None
             raise PushRefused(f"{branch} refused the update. {failure}") from None
-        if branch == BRANCH:
+        if branch == UPDATE_BRANCH:
             self.update_tip = commit
         else:
             self.default_tip = commit
@@ -190,7 +190,7 @@ class Draft:
             commit = self._with_default_branch(parent, merge)
             if self.git.changes(commit, tree):
                 commit = self._commit(tree, [commit], subject)
-            self.origin.push(commit, BRANCH)
+            self.origin.push(commit, UPDATE_BRANCH)
         return Proposal(
             pushed=commit,
             is_empty=not self.git.changes(default_tip, tree),
@@ -211,7 +211,7 @@ class Draft:
         if merge.conflicts or self.git.contains(tip, default_tip):
             return tip
         tree = self.git.tree_with(default_tip, merge.changes)
-        return self._commit(tree, [tip, default_tip], f"Merge {self.origin.default_branch} into {BRANCH}")
+        return self._commit(tree, [tip, default_tip], f"Merge {self.origin.default_branch} into {UPDATE_BRANCH}")
 
     def _merge(self, render: Callable[[Path], None]) -> Merge:
         waiting = self.origin.waiting(self.origin.update_tip)

@@ -13,9 +13,9 @@ from pathlib import Path
 from ledger.errors import CannotTell
 from ledger.sources.github import host
 from ledger.store.git import NO_HOOKS, Config, Git, as_lines, config_environment, token_config
+from ledger.store.update_branch import UPDATE_BRANCH
 from ledger.text import one_line
 
-UPDATE_BRANCH = "fuzz-ledger/update"
 LISTING_SECONDS = 20
 FETCH_SECONDS = 600
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")

@@ -1,6 +1,5 @@
 """Which GitHub to talk to, and with what token. Both come from the environment, never from the repository."""
 
-import base64
 import os
 import subprocess
 from contextlib import suppress
@@ -48,17 +47,3 @@ def token() -> str:
     if not (found.isascii() and found.isprintable()):
         raise CannotTell("The GitHub token has characters that no token has. Set GH_TOKEN again.")
     return found
-
-
-def git_credentials() -> dict[str, str]:
-    """Variables that give git the token. It is then in no file and no command line, and goes to GitHub's host only."""
-    key = f"http.https://{web_host()}/.extraheader"
-    secret = base64.b64encode(f"x-access-token:{token()}".encode()).decode()
-    return {
-        "GIT_CONFIG_COUNT": "2",
-        # An empty value drops a header that actions/checkout may have left, since GitHub refuses two.
-        "GIT_CONFIG_KEY_0": key,
-        "GIT_CONFIG_VALUE_0": "",
-        "GIT_CONFIG_KEY_1": key,
-        "GIT_CONFIG_VALUE_1": f"Authorization: basic {secret}",
-    }
