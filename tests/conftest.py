@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.hub import serving
 from support.repo import Repo
+from support.upstream import Upstream
+from support.world import World
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -41,6 +43,15 @@ def project(tmp_path):
 def laptop(tmp_path):
     """A repository with no GitHub."""
     return Repo.create(tmp_path / "laptop")
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    """A real history with one commit, which GitHub serves too."""
+    with serving(World()) as hub:
+        project = Upstream(tmp_path / "upstream", hub)
+        project.start()
+        yield project
 
 
 @pytest.fixture

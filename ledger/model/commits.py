@@ -9,6 +9,7 @@ class CommitInfo:
     parents: tuple[str, ...]
     message: str
     authored: int  # Seconds since 1970. A cherry-pick and a rebase keep it.
+    committed: int  # Likewise. Only ever a hint of where to look: no answer rests on a date.
 
     @property
     def subject(self) -> str:

@@ -10,6 +10,7 @@ from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from support.git_api import GitApi
 from support.world import zipped
 
 REPO, TOKEN, WEB = "example/widget", "secret-test-token", "https://github.example/example/widget"
@@ -172,6 +173,8 @@ class Api:
             ),
             r"(?:POST|PATCH) /issues(?:/(\d+)(/labels)?)?": self.issue,
         }
+        if world.git:
+            routes = GitApi(self).routes() | {key: route for key, route in routes.items() if not GitApi.replaces(key)}
         for pattern, route in routes.items():
             if found := re.fullmatch(pattern, f"{method} {self.path}"):
                 return route(*found.groups())

@@ -6,6 +6,7 @@ import itertools
 import zipfile
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 
 _job_ids = itertools.count(500_000)
 
@@ -107,6 +108,7 @@ class World:
     squashed: dict = field(default_factory=dict)  # Commit to its pull request.
     issues: list = field(default_factory=list)
     pulls: list = field(default_factory=list)
+    git: Path | None = None  # A real repository. Commits and files then come from it, not from `main`.
     private: bool = False
     renamed: bool = False
     state: str = "active"

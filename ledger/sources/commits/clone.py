@@ -13,7 +13,7 @@ from ledger.store.git import Git, as_lines
 
 # More names than this are not put on a command line.
 MOST_ARGUMENTS = 200
-_FORMAT = "--format=%x00%P%n%at%n%B%x00"
+_FORMAT = "--format=%x00%P%n%at%n%ct%n%B%x00"
 _DIFF = ("diff-tree", "--stdin", "-r", "--root", "--no-renames", "--no-relative", "--ignore-submodules=none")
 _SUBMODULE_MODE = "160000"
 
@@ -126,7 +126,7 @@ class Clone:
         return reached
 
     def log(self, revisions: Iterable[str], *options: str) -> list[CommitInfo] | None:
-        """Children come before their parents. A revision that starts with ^ leaves its history out."""
+        """A revision that starts with ^ leaves its history out."""
         feed = as_lines(revisions)
         listing = self.git.ask("rev-list", "--stdin", "--encoding=UTF-8", *options, _FORMAT, feed=feed)
         if listing is None:
@@ -134,10 +134,11 @@ class Clone:
         fields = listing.split("\0")
         commits = []
         for header, body in zip(fields[::2], fields[1::2], strict=False):
-            parents, authored, message = body.split("\n", 2)
+            parents, authored, committed, message = body.split("\n", 3)
             commit = header.split()[1]
             self._full_ids[commit] = commit
-            commits.append(CommitInfo(commit, tuple(parents.split()), message.rstrip("\n"), int(authored or 0)))
+            times = (int(authored or 0), int(committed or 0))
+            commits.append(CommitInfo(commit, tuple(parents.split()), message.rstrip("\n"), *times))
         return commits
 
     def describe(self, commits: Iterable[str]) -> dict[str, CommitInfo]:
@@ -177,12 +178,25 @@ class Clone:
             for commit in commits
         }
 
-    def differing_paths(self, one: str, other: str) -> list[str] | None:
-        options = ("-r", "-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
-        listing = self.git.ask("diff-tree", *options, one, other)
-        if listing is None:
-            return None
-        return [path for path in listing.split("\0") if path]
+    def alike(self, commit: str, others: Collection[str], but_for: Collection[str]) -> set[str]:
+        """Those of these full ids whose files are the commit's, but for some paths."""
+        # One shallow comparison of them all leaves few to be compared in depth.
+        feed = as_lines(f"{other} {commit}" for other in others)
+        listing = self.git.ask("diff-tree", "--stdin", "-z", "--raw", "--always", "--no-renames", feed=feed)
+        tops = {path.partition("/")[0] for path in but_for}
+        found = set()
+        for other, changes in _changes_by_commit(listing or "").items():
+            if all(change.path in tops for change in changes):
+                options = ("-r", "--quiet", "--ignore-submodules=none")
+                if self.git.ask("diff-tree", *options, commit, other, "--", *_all_but(but_for)) is not None:
+                    found.add(other)
+        return found
+
+    def count_changing(self, base: str, head: str, but_for: Collection[str]) -> int | None:
+        """How many commits on top of `base` change anything but these paths. A merge adds none of its own."""
+        options = ("--count", "--full-history", "--no-merges")
+        counted = self.git.ask("rev-list", *options, head, f"^{base}", "--", *_all_but(but_for))
+        return None if counted is None else int(counted)
 
     def folders(self, places: Collection[tuple[str, str]]) -> dict[tuple[str, str], dict[str, TreeEntry]]:
         """The files under each folder of each commit that git has. A folder that is not there has none."""
@@ -223,6 +237,10 @@ class Clone:
 def _with_first_parents(commits: Iterable[CommitInfo]) -> str:
     """So compared, a merge shows all that it brought."""
     return as_lines(" ".join([commit.id, *commit.parents[:1]]) for commit in commits)
+
+
+def _all_but(paths: Iterable[str]) -> list[str]:
+    return [":(top)", *(f":(top,exclude,literal){path}" for path in paths)]
 
 
 def _blob_or_nothing(blob: str) -> str:

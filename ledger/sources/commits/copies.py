@@ -19,6 +19,9 @@ _PICKED_FROM = re.compile(r"(?im)^\W*(?:cherry[ -]picked|backported) from commit
 _REVERTS = re.compile(r"(?im)^\W*this reverts commits? ([0-9a-f]{7,64})\b")
 # What GitHub's Revert button writes. It is all that is left once that pull request is squashed.
 _REVERTS_PULL = re.compile(r"(?m)^Reverts [\w.-]+/[\w.-]+(#\d+)\b")
+_SAYS_UNDO = re.compile(r"(?i)\b(revert|undo|back(ed|ing)? ?out|roll ?back)")
+# From GitHub each patch costs a request, so only a few commits that look like a copy or a revert are read.
+MOST_SUSPECTS = 4
 # Patches are read this many commits at a time, to bound memory.
 BATCH = 1000
 
@@ -65,7 +68,7 @@ def essential(changes: Iterable[FileChange]) -> list[FileChange]:
     return [change for change in every if role_of(change.path) is not Role.SUPPORT] or every
 
 
-class _Mentions:
+class Mentions:
     """Commits, by the commit or pull request that their messages name."""
 
     def __init__(self, commits: Iterable[CommitInfo], *patterns: re.Pattern[str]) -> None:
@@ -89,8 +92,8 @@ class Copies:
         self._history = history
         self._commits = {commit.id: commit for commit in commits}
         self._originals = originals
-        self.picks = _Mentions(commits, _PICKED_FROM)
-        self.reverts = _Mentions(commits, _REVERTS, _REVERTS_PULL)
+        self.picks = Mentions(commits, _PICKED_FROM)
+        self.reverts = Mentions(commits, _REVERTS, _REVERTS_PULL)
         self._wanted: dict[str, Patch] = {}  # The essential part of each original, by its full id.
         self._patches: dict[str, Patch] = {}  # Of the commits that might match one.
         self._by_edit: dict[Edit, set[str]] = defaultdict(set)
@@ -122,12 +125,15 @@ class Copies:
         self.unread = {each for each in suspected if each in unread or not unread.isdisjoint(suspects[each])}
 
     def _needed_from_github(self, in_git: Collection[str]) -> set[str]:
-        """Each patch costs a request, so only commits that look like a copy or a revert are read."""
         elsewhere = [commit for commit in self._commits.values() if commit.id not in in_git]
-        needed = set()
+        undoing = [commit for commit in elsewhere if _SAYS_UNDO.search(commit.subject)]
+        needed: set[str] = set()
         for original in self._originals.values():
-            alike = {commit.id for commit in elsewhere if commit.id != original.id and _looks_related(commit, original)}
-            needed |= alike
+            alike = [commit for commit in undoing if commit.id != original.id and _looks_related(commit, original)]
+            # Copies of a commit that is there matter only once it has been undone.
+            if alike or original.id not in self._commits:
+                alike += _likeliest_copies(elsewhere, original)
+            needed.update(commit.id for commit in alike[:MOST_SUSPECTS])
             if alike or len(elsewhere) < len(self._commits):
                 needed.add(original.id)
         return needed.difference(in_git)
@@ -190,3 +196,10 @@ def _looks_related(commit: CommitInfo, original: CommitInfo) -> bool:
     """A copy keeps the subject, perhaps with a prefix or a number, or at least the author's date."""
     subject = re.sub(r" \(#\d+\)$", "", original.subject)
     return bool(subject and subject in commit.subject) or commit.authored == original.authored
+
+
+def _likeliest_copies(commits: Iterable[CommitInfo], original: CommitInfo) -> list[CommitInfo]:
+    related = [commit for commit in commits if commit.id != original.id and _looks_related(commit, original)]
+    return sorted(
+        related, key=lambda commit: (commit.authored != original.authored, commit.subject != original.subject)
+    )

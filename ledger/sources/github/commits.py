@@ -26,13 +26,14 @@ class Pointer(Shape):
     sha: Commit
 
 
-class Author(Shape):
+class Signature(Shape):
     date: AwareDatetime | None = None
 
 
 class Description(Shape):
     message: str = ""
-    author: Author | None = None
+    author: Signature | None = None
+    committer: Signature | None = None
 
 
 class File(Shape):
@@ -72,7 +73,6 @@ class Pull(Shape):
     merged_at: str | None = None
     merge_commit_sha: Commit | None = None  # Until it is merged, a throwaway test merge.
     base: Base | None = None
-    commits: int = 1
 
 
 class Entry(Shape):
@@ -103,13 +103,16 @@ class Comparison:
     paths: list[str] | None  # What they change. None if that is more than GitHub lists.
 
 
+def _time(signature: Signature | None) -> int:
+    return int(signature.date.timestamp()) if signature and signature.date else 0
+
+
 def _info(revision: Revision) -> CommitInfo:
     description = revision.commit or Description()
-    authored = 0
-    if description.author and description.author.date:
-        authored = int(description.author.date.timestamp())
     parents = tuple(parent.sha for parent in revision.parents)
-    return CommitInfo(revision.sha, parents, description.message, authored)
+    return CommitInfo(
+        revision.sha, parents, description.message, _time(description.author), _time(description.committer)
+    )
 
 
 def _changes(files: tuple[File, ...]) -> list[FileChange]:
