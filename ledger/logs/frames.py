@@ -1,154 +1,141 @@
-"""Stack frames: parsing them, and telling the project's own from the runtime's."""
+"""Stack frames, and telling those that could be to blame from the runtime's."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+from ledger.logs.command_line import file_name
+from ledger.model.base import Kind
+
+# "runtime" is whatever cannot be to blame: the engine, the standard library, and code that only reports the failure.
+Role = Literal["project", "harness", "dependency", "runtime"]
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    function: str
+    function: str  # Empty if the frame was not symbolised.
     path: str = ""
-    line: str = ""
+    line: str = ""  # In a frame that was not symbolised, its offset in the binary.
     column: str = ""
     source: str = ""  # The statement itself, where the runtime prints it.
+    mangled: str = ""  # The function as the log spells it, if that had to be decoded.
+    role: Role = "project"
 
     @property
     def file(self) -> str:
-        return re.split(r"[/\\]", self.path)[-1]
+        return file_name(self.path)
 
-    @property
-    def in_dependency(self) -> bool:
-        """Or in a function with no name, which says as little about whose bug it is."""
-        return bool(_DEPENDENCY.search(self.path) or _SHARED.match(self.function))
 
-    @property
-    def in_harness(self) -> bool:
-        return bool(_HARNESS.search(self.function))
+def located(function: str, location: str) -> Frame:
+    """From "path", "path:line" or "path:line:column"."""
+    found = re.fullmatch(r"(.*?)(?::([0-9]+))?(?::([0-9]+))?", location[:1000])
+    if not found:
+        return Frame(function)
+    return Frame(function, found[1], found[2] or "", found[3] or "")
 
 
 @dataclass(frozen=True, slots=True)
 class FramePatterns:
-    """How to tell one engine's or runtime's frames. Each is a pattern, and empty where there is nothing to tell."""
+    """How to tell one engine's or runtime's frames. Each is searched for in a function's name or in a path."""
 
     runtime_function: str = ""
     runtime_path: str = ""
+    # The runtime's, unless a source file shows that the project wrote it, as with a trait for a standard type.
+    standard_function: str = ""
+    # Sources in which `runtime_function` means nothing: a script's own function may well be called main or free.
+    script_path: str = ""
     dependency_function: str = ""
     dependency_path: str = ""
     harness_function: str = ""
+    # Starts the handling of a failure, so what it calls is a hook or a handler, even if the project wrote that.
+    raising_function: str = ""
+    # Functions on the stack of an abort that say why it happened.
+    causes: Mapping[Kind, str] = field(default_factory=dict)
 
 
-_NATIVE = re.compile(r"(?:\S+ +\|)?\s*#(\d+) +0x[0-9a-f]+ +(?:in )?(.*)")
-_LOCATION = re.compile(r"(.*?)(?::(\d+))?(?::(\d+))?")
-_RUNTIME_FUNCTION = re.compile(
-    r"__(?![a-z]+__$)|_start$|main$|fuzzer::|libfuzzer_sys::|rust_(begin|fuzzer|panic)|_Unwind|_ZN6fuzzer"
-    r"|operator (new|delete)"
-    r"|(raise|abort|gsignal|pthread_kill|exit|free|[mcv]alloc|realloc(array)?|aligned_alloc|posix_memalign|memalign"
-    r"|b(cmp|copy|zero)|w?mem(cpy|move|set|cmp|r?chr|mem)|(str|wcs)n?(len|cpy|cat|cmp|casecmp|dup|r?chr|str"
-    r"|c?spn|to[a-z]+)"
-    r"|v?[sf]?n?printf|v?[sf]?scanf|(print|scan)f_common|ato(i|l|ll)|f(read|write|puts|gets)|\w+InterceptorCommon)$"
-    r"|(java|javax|jdk|sun|kotlin|org\.junit|org\.opentest4j|com\.code_intelligence\.jazzer|runtime|reflect"
-    r"|testing)[./]"
-)
-_STANDARD = re.compile(r"(std|core|alloc)::")
-_RUNTIME_PATH = re.compile(
-    r"^/rustc/|/rustlib/|compiler-rt|/include/c\+\+/|^/usr/include/|sysdeps/|^(nptl|stdlib|assert|csu|malloc"
-    r"|libio)/\.+/"
-    r"|/lib(c|m|pthread|stdc\+\+|c\+\+(abi)?|gcc_s|asan|ubsan)[-.\d]*\.so|libfuzzer[-_]sys|^node:"
-    r"|/node_modules/(@jazzer|jsfuzz)"
-    r"|/lib/python[\d.]+/(?!site-packages|dist-packages)|-packages/atheris|^<frozen |/(go/[\d.]+/\w+|local/go"
-    r"|lib/go[-\d.]*)/src/"
-)
 # Helpers that only give up, or only allocate: the bug is in whoever called them.
-_BAIL_OUT = re.compile(
-    r"(?i)(^|::|[._])(die|fatal(_?error|f)?|panic(f|_fmt)?|abort|bail|(assert|check)(ion)?_?fail(ed|ure)?|unreachable"
-    r"|x(malloc|calloc|realloc|strdup)|must)$|LogMessage"
+_GIVES_UP = re.compile(
+    r"(?i)(^|::|[._])(die|fatal(_?error|f)?|panic(f|_fmt)?|abort|bail|unreachable|x(malloc|calloc|realloc|strdup)|must"
+    r"|(assert|check|verify|require|expect|ensure|invariant|precondition)(ion)?_?(fail(ed|ure)?|violat(ed|ion))"
+    r"(_?(handler|impl))?|assert(ion)?(_?(handler|impl|internal))?|(report|on)_?assert(ion)?(_?failure)?)$|LogMessage"
 )
-_DEPENDENCY = re.compile(
-    r"/\.cargo/(registry|git)/|/(site|dist)-packages/|/pkg/mod/|@v\d+\.\d|/node_modules/|\.so[.\d]*$"
-)
-_SHARED = re.compile(r"<anonymous>|(com\.google|com\.fasterxml|org\.apache\.commons|io\.netty|kotlinx|scala)\.")
-_HARNESS = re.compile(r"(?i)TestOneInput|test_one_input|__libfuzzer_sys_run|\.Fuzz\w*(\.func\d+)?$|(^|\.)fuzz$")
+# Where a stack shows several causes, the first of these holds. Those that are restricted come first.
+_CAUSE_ORDER: tuple[Kind, ...] = ("memory", "crash", "oom", "assertion", "panic", "exception")
 
 
-def _without(name: str, opening: str, closing: str) -> str:
-    kept, depth = [], 0
-    for character in name:
-        depth += character == opening
-        if not depth:
-            kept.append(character)
-        depth -= character == closing and depth > 0
-    return "".join(kept)
+class _AnyOf:
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = [pattern for pattern in patterns if pattern]
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile("|".join(f"(?:{pattern})" for pattern in self.patterns))
+
+    def finds(self, text: str) -> bool:
+        return bool(self.patterns and self._compiled.search(text))
 
 
-def function_name(name: str) -> str:
-    """Drop what differs between builds of one function: arguments, generics, closures, hashes, clone suffixes."""
-    name = re.sub(r"\[[^]]*\]|::h[0-9a-f]{16}$|\.(constprop|isra|part|cold|llvm)\b.*|->", "", name[:1000])
-    name = re.sub(r"operator ?(\(\)|[<>]{1,2}=?)", "operator", name.replace("(anonymous namespace)::", ""))
-    # Rust's <Type as Trait>::method and <Type>::method.
-    name = re.sub(r"^<&?(?:mut |dyn )?([\w:]+)", r"\1<", name)
-    name = _without(_without(name, "<", ">"), "(", ")")
-    name = re.sub(r"::\{+[^{}]*\}+|( const| volatile| &+)+(?=$|::)|::\$_\d+", "", name)
-    name = re.sub(r"(::)+", "::", name).strip(": ")
-    return name if name.startswith("operator ") else name.rpartition(" ")[2]
+class FrameRules:
+    """All engines' patterns together, since one stack passes through several: libFuzzer, Rust and libc, say."""
 
+    def __init__(self, every: Sequence[FramePatterns]) -> None:
+        self._runtime_function = _AnyOf(each.runtime_function for each in every)
+        self._runtime_path = _AnyOf(each.runtime_path for each in every)
+        self._standard_function = _AnyOf(each.standard_function for each in every)
+        self._script_path = _AnyOf(each.script_path for each in every)
+        self._dependency_function = _AnyOf(each.dependency_function for each in every)
+        self._dependency_path = _AnyOf(each.dependency_path for each in every)
+        self._harness_function = _AnyOf(each.harness_function for each in every)
+        self._raising_function = _AnyOf(each.raising_function for each in every)
+        self._causes = {kind: _AnyOf(each.causes.get(kind, "") for each in every) for kind in _CAUSE_ORDER}
 
-def located(function: str, location: str) -> Frame:
-    found = _LOCATION.fullmatch(location[:1000])
-    return Frame(function, *(part or "" for part in found.groups())) if found else Frame(function)
+    def role(self, frame: Frame) -> Role:
+        if self._runtime_path.finds(frame.path):
+            return "runtime"
+        if self._runtime_function.finds(frame.function) and not self._script_path.finds(frame.path):
+            return "runtime"
+        if self._standard_function.finds(frame.function) and not (frame.line and frame.path.endswith(".rs")):
+            return "runtime"
+        if self._harness_function.finds(frame.function):
+            return "harness"
+        if self._dependency_path.finds(frame.path) or self._dependency_function.finds(frame.function):
+            return "dependency"
+        return "project"
 
-
-def native_frame(text: str) -> Frame | None:
-    """A sanitizer's frame. One that was not symbolised has no function, and its offset for a line."""
-    if not (found := _NATIVE.match(text[:2000])):
+    def cause(self, frames: Sequence[Frame]) -> Kind | None:
+        for kind, functions in self._causes.items():
+            if any(functions.finds(frame.function) for frame in frames):
+                return kind
         return None
-    rest = re.sub(r" ?\(BuildId: \w+\)", "", found[2]).strip()
-    if binary := re.search(r" ?\(([^()]+)\+(0x[0-9a-f]+)\)$", rest):
-        function = function_name(rest[: binary.start()])
-        return Frame(function, binary[1], "" if function else binary[2])
-    function, _, location = rest.rpartition(" ")
-    if not function or not re.search(r"[./]\w", location) or location.endswith(")"):
-        return Frame(function_name(rest))
-    return located(function_name(function), location)
+
+    def with_roles(self, frames: Sequence[Frame], site: Frame | None) -> list[Frame]:
+        """`frames` are innermost first, and `site` is where the report's message says that it happened."""
+        frames = [replace(frame, role=self.role(frame)) for frame in frames]
+        first = self._first_to_blame(frames, site)
+        return [replace(frame, role="runtime") for frame in frames[:first]] + frames[first:]
+
+    def _first_to_blame(self, frames: list[Frame], site: Frame | None) -> int:
+        """The frames before this index only report the failure."""
+        suspects = [index for index, frame in enumerate(frames) if frame.function and frame.role != "runtime"]
+        raising = [index for index, frame in enumerate(frames) if self._raising_function.finds(frame.function)]
+        if raising:
+            suspects = [index for index in suspects if index > raising[-1]]
+        if not suspects:
+            return len(frames)
+        if site:
+            in_file = [index for index in suspects if frames[index].file == site.file]
+            on_line = [index for index in in_file if frames[index].line == site.line]
+            if on_line:
+                return on_line[0]
+            # A statement of several lines may be given one line in the message, and another in the stack.
+            near = [index for index in in_file if _lines_apart(frames[index], site) <= 10]
+            suspects = [index for index in suspects if index >= min(near, default=0)]
+        return next((index for index in suspects if not _GIVES_UP.search(frames[index].function)), suspects[-1])
 
 
-def first_stack(lines: Iterable[str]) -> list[Frame]:
-    """A report goes on to say where memory was freed or allocated; only its first stack is the crash."""
-    frames: list[Frame] = []
-    for text in lines:
-        frame = native_frame(text)
-        if frames and (frame is None or text.lstrip().startswith("#0 ")):
-            break
-        frames += [frame] if frame else []
-    return frames
-
-
-def at_frames(lines: Iterable[str]) -> list[Frame]:
-    """The first run of `at ...` lines, as the JVM and V8 print them."""
-    frames = []
-    for text in lines:
-        if java := re.match(r"\s+at (?:\S*/)?([\w.$<>]+)\(([^)]*)\)", text[:1000]):
-            frames.append(located(re.sub(r"lambda\$|\$\d+", "", java[1]), java[2]))
-        elif script := re.match(r"\s+at (?:async |new )?(?:(\S+)(?: \[as \w+\])? \()?([^()]+)\)?$", text[:1000]):
-            if script[2] != "<anonymous>":
-                frames.append(located(script[1] or "<anonymous>", script[2]))
-        elif frames:
-            break
-    return frames
-
-
-def is_runtime(frame: Frame) -> bool:
-    # A project may implement its own trait for a standard type, which only the path gives away.
-    standard = _STANDARD.match(frame.function) and not (frame.line and frame.path.endswith(".rs"))
-    scripted = frame.path.endswith((".py", ".js", ".ts"))
-    return bool(
-        standard or _RUNTIME_PATH.search(frame.path) or (not scripted and _RUNTIME_FUNCTION.match(frame.function))
-    )
-
-
-def own(frames: Iterable[Frame]) -> list[Frame]:
-    """The frames that could be to blame, innermost first."""
-    kept = [frame for frame in frames if frame.function and not is_runtime(frame)]
-    while len(kept) > 1 and _BAIL_OUT.search(kept[0].function):
-        del kept[0]
-    return kept
+def _lines_apart(one: Frame, other: Frame) -> float:
+    if not (one.line.isdecimal() and other.line.isdecimal()):
+        return float("inf")
+    return abs(int(one.line[:9]) - int(other.line[:9]))

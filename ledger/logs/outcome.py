@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ledger.logs.crash import Crash
-from ledger.logs.frames import first_stack
+from ledger.logs.stacks import first_stack
 from ledger.logs.shell import budget
 from ledger.logs.steps import Step
 from ledger.logs.transcript import EngineRun

@@ -1,124 +1,173 @@
 """Finds the few lines that matter in a log of any size, in bounded memory.
 
-Engines declare cues: a literal to search for, and a pattern that the line must then match. One pass finds all the
-literals, so Python only ever sees the lines that might mean something.
+Readers declare cues: a literal to search for, and a pattern that the line must then match. One pass of RE2 finds all
+the literals, so Python only ever sees the lines that might mean something.
 """
 
-from __future__ import annotations
-
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import IO
 
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
+import re2
 
 from ledger.logs.cues import Cue, Reader
-from ledger.logs.line import AHEAD, BEHIND, LONGEST_LINE, Line, plain_text
-from ledger.logs.transcript import Transcript
+from ledger.logs.line import AHEAD, BEHIND, LONGEST_LINE, Line, step_output
+from ledger.logs.transcript import Section, Transcript
 
-CHUNK = 1 << 19
-WINDOW = 1200
+CHUNK = 1 << 20
 MAX_LOG_BYTES = 4 << 30
+
+# PowerShell's ">" writes UTF-16, behind a byte order mark.
+_UTF16 = re.compile(rb"\xff\xfe[^\0]\0|\xfe\xff\0[^\0]")
 
 
 class LogTooLarge(Exception):
-    pass
+    def __init__(self, sections: Sequence[Section] = ()) -> None:
+        super().__init__()
+        self.sections = list(sections)  # What was read up to the limit. It proves nothing clean, but its crashes stand.
 
 
-def _around(text: str, anchor: bytes) -> str:
-    """No engine's line is long, and a pattern could take for ever on one that is."""
-    if len(text) <= WINDOW:
-        return text
-    start = max(text.find(anchor.decode()) - WINDOW // 2, 0)
-    return text[start : start + WINDOW]
+class _Listening:
+    """The cues to search for while some readers have shown up in the log and the others have not."""
+
+    def __init__(self, readers: tuple[Reader, ...], awake: frozenset[Reader]) -> None:
+        cues = [cue for reader in readers if reader in awake for cue in reader.cues]
+        self.cues = [cue for cue in cues if not cue.latest]
+        self.latest = [cue for cue in cues if cue.latest]
+        asleep = [reader for reader in readers if reader not in awake]
+        self.alarms = [(cue.anchor, reader) for reader in asleep for cue in reader.cues if cue.alone]
+
+        anchors = {cue.anchor for cue in self.cues} | {anchor for anchor, _ in self.alarms}
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1  # A log may hold any bytes.
+        self.anchors = re2.compile(b"|".join(map(re2.escape, sorted(anchors))), options)
+
+
+_listening = lru_cache(256)(_Listening)
 
 
 @cache
 def _chatter(readers: tuple[Reader, ...]) -> re.Pattern[bytes]:
-    start = b"|".join(reader.chatter for reader in readers if reader.chatter)
-    return re.compile(rb"\n(?:(?:\d.{26}Z )?+(?:%s).*+\n){2,}+" % start)
+    """Matches several lines of chatter in a row."""
+    starts = b"|".join(reader.chatter for reader in readers if reader.chatter)
+    return re.compile(rb"\n(?:(?:\d.{26}Z )?(?:%s).*\n){2,}" % starts)
 
 
-def _last_line(run: re.Match[bytes]) -> bytes:
-    return run.string[run.string.rfind(b"\n", 0, run.end() - 1) : run.end()]
+def _last_line(chatter: re.Match[bytes]) -> bytes:
+    start = chatter.string.rfind(b"\n", 0, chatter.end() - 1)
+    return chatter.string[start : chatter.end()]
 
 
-@lru_cache(256)
-def _finder(anchors: tuple[bytes, ...]) -> BytesAhoCorasick:
-    return BytesAhoCorasick(anchors, matchkind=MatchKind.LeftmostFirst)
-
-
-class _Scan:
-    def __init__(self, readers: Sequence[Reader], transcript: Transcript) -> None:
-        self.transcript, self.asleep = transcript, list(readers)
-        self.cues: dict[bytes, list[Cue]] = {}
-        self.latest: list[Cue] = []
-        self.data, self.base = b"", 0
-
-    def lines(self, anchors: tuple[bytes, ...], start: int, limit: int) -> Iterator[tuple[int, int]]:
-        """Those that hold any of the anchors."""
-        end = 0
-        for _, first, last in _finder(anchors).find_matches_as_indexes(self.data[start:limit]) if anchors else ():
-            if start + last > end:
-                begin, end = self.bounds(start + first)
-                yield begin, end
-
-    def wake(self, start: int) -> None:
-        anchors = tuple(cue.anchor for reader in self.asleep for cue in reader.cues if cue.alone)
-        heard = b"".join(self.data[begin:end] for begin, end in self.lines(anchors, start, len(self.data)))
-        for reader in list(self.asleep):
-            if any(cue.alone and cue.anchor in heard for cue in reader.cues):
-                self.asleep.remove(reader)
-                for cue in reader.cues:
-                    (self.latest if cue.latest else self.cues.setdefault(cue.anchor, [])).append(cue)
-
-    def bounds(self, at: int) -> tuple[int, int]:
-        floor, ceiling = max(at - LONGEST_LINE, 0), min(at + LONGEST_LINE, len(self.data))
-        return max(self.data.rfind(b"\n", floor, at) + 1, floor), self.data.find(b"\n", at, ceiling) + 1 or ceiling
-
-    def handle(self, start: int, end: int, cues: list[Cue]) -> None:
-        if self.base + start >= self.transcript.resume:
-            line = Line(self.data, self.base, start, end, plain_text(self.data[start:end]).rstrip("\n"))
-            for cue in cues:
-                if found := cue.pattern.search(_around(line.text, cue.anchor)):
-                    cue.handler(self.transcript, line, found)
-
-    def between(self, start: int, end: int) -> None:
-        start = max(start, self.transcript.resume - self.base)
-        if start < end:
-            if self.transcript.watched:
-                self.transcript.hear(plain_text(self.data[start:end]))
-            for cue in self.latest:
-                if (at := self.data.rfind(cue.anchor, start, end)) >= 0:
-                    self.handle(*self.bounds(at), [cue])
-
-    def run(self, start: int, limit: int) -> None:
-        self.wake(start)
-        for begin, end in self.lines(tuple(self.cues), start, limit):
-            self.between(start, begin)
-            raw = self.data[begin:end]
-            self.handle(begin, end, [cue for anchor, cues in self.cues.items() if anchor in raw for cue in cues])
-            start = begin
-        self.between(start, limit)
-
-
-def scan(stream: IO[bytes], readers: tuple[Reader, ...], transcript: Transcript) -> Line:
-    """Play the log into the transcript. Returns an empty line at its end."""
-    state, start, size = _Scan(readers, transcript), 0, 0
-    while chunk := stream.read(CHUNK):
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    """Whole lines of UTF-8, except that a very long line is cut."""
+    chunk = stream.read(CHUNK)
+    utf16 = None
+    if _UTF16.match(chunk):
+        utf16 = codecs.getincrementaldecoder("utf-16")("replace")
+    while chunk:
         chunk += stream.readline(LONGEST_LINE)
-        if (size := size + len(chunk)) > MAX_LOG_BYTES:
-            raise LogTooLarge
+        yield utf16.decode(chunk).encode() if utf16 else chunk
+        chunk = stream.read(CHUNK)
+
+
+class _Scanner:
+    def __init__(self, readers: tuple[Reader, ...], transcript: Transcript) -> None:
+        self.readers = readers
+        self.transcript = transcript
+        self.awake: frozenset[Reader] = frozenset()
+        self.listening = _listening(readers, self.awake)
+        self.data = b""  # What is in memory: some lines already read, and those not yet read.
+        self.base = 0  # The offset of `data` in all that was scanned.
+        self.position = 0  # Where the unread lines start in `data`.
+
+    def feed(self, chunk: bytes) -> None:
+        self.data += self._simplified(chunk)
+        if len(self.data) - self.position <= max(CHUNK, AHEAD):
+            return
+        # The last lines wait for the next chunk, since a handler may need those that follow them.
+        limit, _ = self._line_around(len(self.data) - AHEAD)
+        self._read_to(limit)
+        done_with = max(limit - BEHIND, 0)
+        self.data = self.data[done_with:]
+        self.base += done_with
+        self.position = limit - done_with
+
+    def finish(self) -> None:
+        if not self.data.endswith(b"\n"):
+            self.data += b"\n"
+        end = len(self.data)
+        self._read_to(end)
+        self.transcript.end_section(Line(self.data, self.base, end, end))
+
+    def _simplified(self, chunk: bytes) -> bytes:
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        state.data += chunk if transcript.watched else _chatter(readers).sub(_last_line, chunk)
-        if len(state.data) - start > CHUNK:
-            limit = state.bounds(len(state.data) - AHEAD)[0]
-            state.run(start, limit)
-            start = min(BEHIND, limit)
-            state.data, state.base = state.data[limit - start :], state.base + limit - start
-    if not state.data.endswith(b"\n"):
-        state.data += b"\n"
-    state.run(start, len(state.data))
-    return Line(state.data, state.base, len(state.data), len(state.data))
+        for reader in self.readers:
+            if reader.unwrap:
+                chunk = reader.unwrap(chunk)
+        if self.transcript.watched:
+            # A pattern from settings may want any line.
+            return chunk
+        return _chatter(self.readers).sub(_last_line, chunk)
+
+    def _line_around(self, index: int) -> tuple[int, int]:
+        floor = max(index - LONGEST_LINE, 0)
+        ceiling = min(index + LONGEST_LINE, len(self.data))
+        start = max(self.data.rfind(b"\n", floor, index) + 1, floor)
+        end = self.data.find(b"\n", index, ceiling) + 1 or ceiling
+        return start, end
+
+    def _read_to(self, limit: int) -> None:
+        passed = self.position  # The lines before this have had their `latest` cues handled.
+        searched = self.position
+        while found := self.listening.anchors.search(self.data, searched, limit):
+            start, searched = self._line_around(found.start())
+            self._pass_over(passed, start)
+            passed = max(passed, start)
+            raw = self.data[start:searched]
+            self._wake(raw)
+            self._handle(start, searched, [cue for cue in self.listening.cues if cue.anchor in raw])
+        self._pass_over(passed, limit)
+
+    def _wake(self, raw: bytes) -> None:
+        woken = {reader for anchor, reader in self.listening.alarms if anchor in raw}
+        if woken:
+            self.awake |= woken
+            self.listening = _listening(self.readers, self.awake)
+
+    def _pass_over(self, start: int, end: int) -> None:
+        """Deal with the lines from one cue up to the next."""
+        start = max(start, self.transcript.resume - self.base)
+        if start >= end:
+            return
+        if self.transcript.watched:
+            self.transcript.match_watched(step_output(self.data[start:end]))
+        for cue in self.listening.latest:
+            index = self.data.rfind(cue.anchor, start, end)
+            if index >= 0:
+                self._handle(*self._line_around(index), [cue])
+
+    def _handle(self, start: int, end: int, cues: list[Cue]) -> None:
+        if not cues or self.base + start < self.transcript.resume:
+            return
+        line = Line.at(self.data, self.base, start, end, longest=2 * LONGEST_LINE)
+        for cue in cues:
+            if found := cue.search(line.text):
+                cue.handler(self.transcript, line, found)
+
+
+def scan(stream: IO[bytes], readers: tuple[Reader, ...], transcript: Transcript) -> None:
+    """Play the log into the transcript."""
+    scanner = _Scanner(readers, transcript)
+    size = 0
+    for chunk in _chunks(stream):
+        scanner.feed(chunk)
+        size += len(chunk)
+        if size > MAX_LOG_BYTES:
+            break
+    scanner.finish()
+    transcript.finish()
+    if size > MAX_LOG_BYTES:
+        raise LogTooLarge(transcript.sections)

@@ -1,20 +1,28 @@
-"""What a log says happened: its steps, the engine's passes in each, and their crashes. Readers fill it in."""
-
-from __future__ import annotations
+"""What a log says happened: its steps, the engine's runs in each, and their crashes. Readers fill it in."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ledger.logs.command_line import file_name
 from ledger.logs.crash import Crash
-from ledger.logs.frames import own
+from ledger.logs.frames import FrameRules
 from ledger.logs.line import Line
 from ledger.model.base import Kind
 
-ANY = 1 << 30
-MAX_CRASHES, MAX_PASSES, MAX_SECTIONS = 100, 5000, 5000
+ANY = 1 << 30  # For `EngineRun.inner_starts`.
+# These bound the memory that one log can take. Past them, only what shows a new crash is kept.
+MAX_CRASHES = 100  # In one run.
+MAX_RUNS = 5000
+MAX_SECTIONS = 5000
+MAX_LATE_CRASHES = 1000  # Different ones, in the runs and sections past those limits.
+MAX_MATCHED_LINES = 100
 INPUT_KINDS: dict[str, Kind] = {"crash": "crash", "leak": "leak", "timeout": "timeout", "oom": "oom"}
+
+
+def _too_many() -> Crash:
+    return Crash("crash", "more crash reports than can be read")
 
 
 @dataclass(slots=True, eq=False)
@@ -48,7 +56,6 @@ class EngineRun:
     loaded: int | None = None
     kept: int | None = None
     corpus_folders: list[str] = field(default_factory=list)  # Those that it says it loaded, as it spells them.
-    max_len: int | None = None  # Only if it cut a longer input short.
     replay_ms: int | None = None  # How long the last input that it was given to replay took.
 
     crashes: list[Crash] = field(default_factory=list)
@@ -60,6 +67,9 @@ class EngineRun:
     until: int = 0  # The offset of the last line known to be its own.
     corpus_executions: int | None = None  # Spent on the corpus, before any fuzzing.
     explained: bool = False  # The last crash is described, and the engine has yet to note the death.
+    length_limit: int | None = None  # It ran inputs up to this length whole, and may have cut longer ones short.
+    longest_seed: int | None = None
+    recent: list[Crash] = field(default_factory=list)  # Reported since the engine last showed that it was alive.
     spare_input: Crash | None = None  # An input that was saved ahead of its report, or with none.
 
     @property
@@ -67,58 +77,90 @@ class EngineRun:
         """It says that it ran, to the end, an input that it was given to replay."""
         return self.replay_ms is not None
 
+    @property
+    def max_len(self) -> int | None:
+        """The length to which it cut inputs short, unless the log shows that none was longer."""
+        if self.length_limit is None or (self.longest_seed is not None and self.longest_seed <= self.length_limit):
+            return None
+        return self.length_limit
+
     def advance(self, line: Line, seconds: float, executions: int | None, coverage: int | None = None) -> None:
-        self.fuzzed, self.suspect, self.progress_at = True, None, line.time
+        """It says that it has tried new inputs, so it outlived whatever it printed before."""
+        self.fuzzed = True
+        self.suspect = None
+        self.recent = []
+        self.progress_at = line.time
         self.until = line.offset
         self.seconds = max(self.seconds, seconds)
-        self.executions, self.coverage = executions or self.executions, coverage or self.coverage
+        self.executions = executions or self.executions
+        self.coverage = coverage or self.coverage
 
     def close(self, line: Line, end: Literal["finished", "stopped"]) -> None:
-        self.end, self.suspect, self.ended_at, self.until = end, None, line.time, line.offset
+        self.end = end
+        self.suspect = None
+        self.recent = []
+        self.ended_at = line.time
+        self.until = line.offset
+
+    def has(self, crash: Crash) -> bool:
+        likeness = crash.likeness
+        return any(other.likeness == likeness for other in self.crashes)
 
     def add(self, crash: Crash) -> None:
-        if crash.has_no_location and any(
-            old.has_no_location and old.what == crash.what and old.token == crash.token for old in self.crashes
-        ):
+        """For a crash with no stack. Others go through the transcript, which knows whose frames are whose."""
+        if crash.has_no_location and self.has(crash):
             return
+        if len(self.crashes) == MAX_CRASHES:
+            first_reports = {each.likeness: each for each in reversed(self.crashes)}
+            self.crashes = [each for each in self.crashes if first_reports[each.likeness] is each]
         if len(self.crashes) < MAX_CRASHES:
             self.crashes.append(crash)
-        elif len(self.crashes) == MAX_CRASHES:
-            self.crashes.append(Crash("crash", "more crash reports than can be read"))
+        elif len(self.crashes) == MAX_CRASHES and not self.has(crash):
+            self.crashes.append(_too_many())
 
-    def count(self, line: Line, counts: dict[Kind, str]) -> None:
-        """For engines that only keep a tally."""
+    def tally(self, line: Line, counts: Mapping[Kind, str]) -> None:
+        """For engines that only print how many crashes they saved."""
         for kind, count in counts.items():
             if count.strip("0"):
                 self.add(Crash(kind, kind, lines=[line.text]))
+
+    def settle_spare_input(self) -> None:
+        """An input that no report has claimed is a crash by itself."""
+        if self.spare_input:
+            self.add(self.spare_input)
+            self.spare_input = None
 
 
 @dataclass(slots=True)
 class Section:
     """The output of one step, or of one step inside a composite action."""
 
-    header: str = ""
+    header: str = ""  # What follows "Run " where the runner opens the step.
     script: str = ""
     shell: str = ""
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)  # Its variables, and an action's inputs.
     began: float | None = None
     ended: float | None = None
     runs: list[EngineRun] = field(default_factory=list)
-    tail: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    runs_left_out: int = 0  # Runs without a crash that there was no room for. With any, a clean result is unproven.
-    upkeep: bool = False
-    expected_targets: list[str] = field(default_factory=list)  # Targets that were meant to run.
-    matched_lines: dict[str, list[str]] = field(default_factory=dict)
+    runs_left_out: int = 0  # Runs without a new crash that there was no room for. With any, nothing is proven clean.
+    tail: list[str] = field(default_factory=list)  # Its last lines.
+    errors: list[str] = field(default_factory=list)  # What the runner marked as errors.
+    upkeep: bool = False  # The engine says that the whole step only prunes a corpus or measures coverage.
+    expected_targets: list[str] = field(default_factory=list)  # Those that the output says were meant to run.
+    matched_lines: dict[str, list[str]] = field(default_factory=dict)  # By the pattern from settings that matched.
 
 
 class Transcript:
-    def __init__(self, watched: Iterable[str] = ()) -> None:
-        self.sections = [Section()]
+    def __init__(self, frame_rules: FrameRules, watched: Iterable[str] = ()) -> None:
+        self.frame_rules = frame_rules
         self.watched = [re.compile(pattern, re.MULTILINE) for pattern in watched]
+        self.sections = [Section()]
         self.resume = 0  # Cues before this offset are ignored: they are script, or part of a report already read.
-        self.overflowed = False
-        self._section_start = self._pass_start = 0
+        self.notes: dict[str, str] = {}  # What a reader must remember between two cues, under its own name.
+        self._section_start = 0
+        self._run_start = 0
+        self._run_count = 0
+        self._late_crashes: set[Hashable] = set()
 
     @property
     def section(self) -> Section:
@@ -128,86 +170,168 @@ class Transcript:
     def last(self) -> EngineRun | None:
         return self.section.runs[-1] if self.section.runs else None
 
+    # Sections.
+
     def end_section(self, line: Line) -> None:
         self.section.tail = line.before(40, self._section_start)
-        self.section.ended = line.time or Line(line.data, 0, line.data.rfind(b"\n", 0, line.start - 1) + 1, 0).time
+        self.section.ended = line.time or line.previous().time
 
     def open_section(self, line: Line, section: Section, output_at: int) -> None:
         self.end_section(line)
-        self.overflowed |= len(self.sections) >= MAX_SECTIONS
-        if not self.overflowed:
-            self.sections.append(section)
-        self.resume = self._section_start = self._pass_start = output_at
+        if self._run_count > MAX_RUNS:
+            self._drop_last_run_unless_new()
+        if len(self.sections) > MAX_SECTIONS:
+            self._drop_last_section_unless_new()
+        self.sections.append(section)
+        self.resume = output_at
+        self._section_start = output_at
+        self._run_start = output_at
 
-    def begin(self, engine: str, line: Line, name: str | None = None, nested: int = 0) -> EngineRun:
-        since = max(self._pass_start, self.last.until if self.last else 0)
-        # A build may come between the line that announces a target and the engine's first.
-        new = EngineRun(
-            engine, line.time, line.before(40 if name else 400, since), name, inner_starts=nested, has_start=True
-        )
-        self.overflowed |= len(self.section.runs) >= MAX_PASSES
-        if not self.overflowed:
-            self.section.runs.append(new)
-        self._pass_start = line.offset
-        return new
-
-    def running(self, *engines: str) -> EngineRun | None:
-        last = self.last
-        return last if last and not last.end and (not engines or last.engine in engines) else None
-
-    def current(self, engine: str, line: Line, *also: str) -> EngineRun:
-        """The running pass or, where a script printed only the end of a log, one that has no start."""
-        if not (current := self.running(engine, *also)):
-            current = self.begin(engine, line)
-            current.has_start = False
-        return current
-
-    def suspect(self, line: Line, crash: Crash) -> None:
-        (self.running() or self.begin("", line)).suspect = crash
-
-    def report(self, line: Line, crash: Crash, *, explains: bool = False) -> None:
-        """`explains` is for a language's own report, which the engine follows with a note of the death."""
-        into = self.last or self.begin("", line)
-        if spare := into.spare_input:
-            crash.input_name, crash.data, into.spare_input = spare.input_name, spare.data, None
-        into.add(crash)
-        into.suspect, into.explained = None, explains
-
-    def died(self, line: Line, crash: Crash) -> None:
-        """The process aborted. A message just before says why."""
-        last = self.last
-        if last and last.explained:
-            last.explained = False
-            return
-        if last and (cause := last.suspect):
-            cause.frames = crash.frames if own(crash.frames) else cause.frames
-            cause.lines += crash.lines
-            crash = cause
-        self.report(line, crash)
-
-    def saved(self, line: Line, path: str, data: bytes | None = None) -> None:
-        """The engine wrote an input. It does so after most reports, but before a timeout's."""
-        name = re.split(r"[/\\]", path)[-1]
-        found = re.search(r"(crash|leak|timeout|oom|slow-unit)-[0-9a-f]+$", name)
-        if found and found[1] == "slow-unit":
-            return
-        into, kind = self.last or self.begin("", line), INPUT_KINDS[found[1]] if found else "crash"
-        if into.suspect and kind == "crash":
-            self.report(line, into.suspect)
-        latest = into.crashes[-1] if into.crashes else None
-        if latest and not latest.input_name and (kind != "timeout" or latest.kind == kind):
-            latest.input_name, latest.data = name, data
-        elif all(crash.input_name != name for crash in into.crashes):
-            if into.spare_input:
-                into.add(into.spare_input)
-            into.spare_input = Crash(kind, kind, lines=[*line.before(12), line.text], input_name=name, data=data)
-
-    def hear(self, text: str) -> None:
-        """Keep the lines that match patterns from settings."""
+    def match_watched(self, text: str) -> None:
         for pattern in self.watched:
             lines = self.section.matched_lines.setdefault(pattern.pattern, [])
             for found in pattern.finditer(text):
-                if len(lines) > MAX_CRASHES:
+                if len(lines) > MAX_MATCHED_LINES:
                     break
                 start = text.rfind("\n", 0, found.start()) + 1
                 lines.append(text[start : start + 500].partition("\n")[0])
+
+    def skip(self, line: Line, count: int) -> None:
+        """The `count` lines after this one belong to the report just read, and are no other reader's cues."""
+        self.resume = line.offset_after(count)
+
+    def finish(self) -> None:
+        for section in self.sections:
+            for run in section.runs:
+                run.settle_spare_input()
+
+    # Runs.
+
+    def begin(self, engine: str, line: Line, target: str | None = None, inner_starts: int = 0) -> EngineRun:
+        since = self._run_start
+        if self.last:
+            since = max(since, self.last.until)
+        # A whole build may come between the line that announces a target and the engine's first.
+        preamble = line.before(40 if target else 400, since)
+        if self._run_count > MAX_RUNS:
+            self._drop_last_run_unless_new()
+        run = EngineRun(engine, line.time, preamble, target, has_start=True, inner_starts=inner_starts)
+        self.section.runs.append(run)
+        self._run_count += 1
+        self._run_start = line.offset
+        return run
+
+    def running(self, *engines: str) -> EngineRun | None:
+        """The last run, if it has not ended and is of one of these engines. With none given, of any."""
+        last = self.last
+        if not last or last.end or (engines and last.engine not in engines):
+            return None
+        return last
+
+    def current(self, engine: str, line: Line, *also: str) -> EngineRun:
+        """The running run or, where a script printed only the end of a log, a new one that has no start."""
+        if run := self.running(engine, *also):
+            return run
+        run = self.begin(engine, line)
+        run.has_start = False
+        return run
+
+    # Past the limits. Runs and sections are judged once they are over, so the newest always has room.
+
+    def _shows_new_crash(self, run: EngineRun) -> bool:
+        run.settle_spare_input()
+        crashes = [*run.crashes, *filter(None, [run.suspect])]
+        new = {(run.target, crash.likeness) for crash in crashes} - self._late_crashes
+        if not new:
+            return False
+        if len(self._late_crashes) >= MAX_LATE_CRASHES:
+            kept = next(each for section in reversed(self.sections) for each in section.runs if each is not run)
+            kept.add(_too_many())
+            return False
+        self._late_crashes |= new
+        return True
+
+    def _drop_last_run_unless_new(self) -> None:
+        if self.last and not self._shows_new_crash(self.last):
+            self.section.runs.pop()
+            self.section.runs_left_out += 1
+
+    def _drop_last_section_unless_new(self) -> None:
+        section = self.section
+        has_crash = any(run.crashes or run.suspect or run.spare_input for run in section.runs)
+        matched = {(pattern, text) for pattern, lines in section.matched_lines.items() for text in lines[:1]}
+        if matched - self._late_crashes and len(self._late_crashes) < MAX_LATE_CRASHES:
+            # A pattern from settings may be one for crashes.
+            self._late_crashes |= matched
+        elif not has_crash:
+            self.sections.pop()
+            self.section.runs_left_out += 1 + section.runs_left_out
+
+    # Crashes.
+
+    def suspect(self, line: Line, crash: Crash) -> None:
+        """A message that is a crash only if the process then dies."""
+        run = self.running() or self.begin("", line)
+        crash.apportion_blame(self.frame_rules)
+        # What follows a memory error is only its consequence.
+        if not (run.suspect and run.suspect.kind == "memory"):
+            run.suspect = crash
+
+    def report(self, line: Line, crash: Crash, *, explains: bool = False) -> None:
+        """`explains` is for a language's own report, which the engine follows with a note of the death."""
+        run = self.last or self.begin("", line)
+        crash.apportion_blame(self.frame_rules)
+        crashes = [crash]
+        if run.suspect and run.suspect is not crash and run.suspect.kind == "memory" != crash.kind:
+            # As when glibc finds its heap damaged, and the handler of its abort then hangs.
+            crashes.insert(0, run.suspect)
+        for each in crashes:
+            if run.spare_input:
+                each.input_name = run.spare_input.input_name
+                each.data = run.spare_input.data
+            run.add(each)
+        run.recent = [*run.recent[-MAX_CRASHES:], *crashes]
+        run.spare_input = None
+        run.suspect = None
+        run.explained = explains
+
+    def died(self, line: Line, death: Crash) -> None:
+        """The process was ended by a signal. A message just before, or else its stack, may say why."""
+        run = self.last
+        if run and run.explained:
+            run.explained = False
+            return
+        death.apportion_blame(self.frame_rules)
+        cause = self.frame_rules.cause(death.frames)
+        crash = death
+        if run and run.suspect:
+            crash = run.suspect
+            crash.aborted = True
+            crash.lines += death.lines
+            if death.blamed:
+                crash.frames = death.frames
+        if cause == "memory" or (cause and crash.kind == "crash"):
+            crash.turns_out(cause)
+        self.report(line, crash)
+
+    def saved(self, line: Line, path: str, kind: Kind, data: bytes | None = None) -> None:
+        """The engine wrote an input. It does so after most reports, but before a timeout's."""
+        name = file_name(path)
+        run = self.last or self.begin("", line)
+        if run.suspect and kind == "crash":
+            self.report(line, run.suspect)
+        latest = next(reversed(run.crashes), None)
+        explained = latest and not latest.input_name and (kind != "timeout" or latest.kind == kind)
+        # One input may give several reports: undefined behaviour and then an assertion, say, or two leaks.
+        owners = list(run.recent)
+        if latest and explained:
+            owners.append(latest)
+        elif all(crash.input_name != name for crash in run.crashes):
+            run.settle_spare_input()
+            run.spare_input = Crash(kind, kind, lines=[*line.before(12), line.text], input_name=name, data=data)
+            run.spare_input.apportion_blame(self.frame_rules)
+        for crash in owners:
+            if not crash.input_name:
+                crash.input_name = name
+                crash.data = data
+        run.recent = []

@@ -36,6 +36,12 @@ class Fingerprint(Model):
     callers: str = ""  # A digest of the project's calls that led to the crash. Empty if the log has no stack.
     line: str = ""  # A digest of the source file and line. Empty if the log gives none.
     input: str = ""  # The git blob id of the crashing input, if the input was to be had.
+    # Digests, by name, of details that tell apart two bugs with one signature. A report may lack any of them.
+    traits: dict[str, str] = {}
+
+    def conflicts_with(self, traits: dict[str, str]) -> bool:
+        """Whether a crash with this signature and those traits is another bug."""
+        return any(traits.get(name, value) != value for name, value in self.traits.items())
 
 
 class Result(Model):

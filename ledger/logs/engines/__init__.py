@@ -9,18 +9,29 @@ from ledger.logs.crash import Crash
 from ledger.logs.engines import (
     afl,
     atheris,
+    bolero,
+    cargo_fuzz,
     clusterfuzzlite,
+    echidna,
+    foundry,
     go,
     gofuzz,
     honggfuzz,
+    hypothesis,
     jazzer,
+    jazzerjs,
     jsfuzz,
+    libafl,
     libfuzzer,
+    native,
+    python,
     rust,
     sanitizers,
+    valgrind,
 )
 from ledger.logs.engines.base import Engine, EngineCommand
-from ledger.logs.frames import first_stack
+from ledger.logs.frames import FrameRules
+from ledger.logs.stacks import first_stack
 from ledger.model.base import Kind
 
 # Where two read one line, the earlier goes first. Where two know one command or path, the later has the say, so an
@@ -28,8 +39,15 @@ from ledger.model.base import Kind
 ENGINES: tuple[Engine, ...] = (
     libfuzzer.ENGINE,
     sanitizers.ENGINE,
+    native.ENGINE,
+    valgrind.ENGINE,
     rust.ENGINE,
+    cargo_fuzz.ENGINE,
+    bolero.ENGINE,
+    python.ENGINE,
     atheris.ENGINE,
+    hypothesis.ENGINE,
+    jazzerjs.ENGINE,
     jazzer.ENGINE,
     clusterfuzzlite.ENGINE,
     go.ENGINE,
@@ -37,7 +55,11 @@ ENGINES: tuple[Engine, ...] = (
     honggfuzz.ENGINE,
     jsfuzz.ENGINE,
     gofuzz.ENGINE,
+    libafl.ENGINE,
+    foundry.ENGINE,
+    echidna.ENGINE,
 )
+FRAME_RULES = FrameRules([engine.frames for engine in ENGINES])
 _BY_NAME = {engine.name: engine for engine in ENGINES}
 # What scripts write beside an input, under the same name.
 _NOTES = (".summary", ".log", ".txt", ".md", ".json", ".xml", ".html", ".metadata")
@@ -86,4 +108,6 @@ def partial_report(lines: list[str]) -> Crash | None:
     frames = first_stack(lines)
     if not frames and not any(re.match(r"Base64: |(READ|WRITE) of size", text) for text in lines):
         return None
-    return Crash("crash", "crash", frames=frames, lines=lines)
+    crash = Crash("crash", "crash", frames=frames, lines=lines)
+    crash.apportion_blame(FRAME_RULES)
+    return crash

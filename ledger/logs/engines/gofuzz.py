@@ -2,10 +2,9 @@
 
 import re
 
-from ledger.logs.command_line import CommandLine, target_in_path
+from ledger.logs.command_line import CommandLine, seconds_in, target_in_path
 from ledger.logs.cues import Reader
 from ledger.logs.engines.base import Engine, EngineCommand
-from ledger.logs.engines.go import go_seconds
 from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 
@@ -14,22 +13,29 @@ reader = Reader("go-fuzz")
 
 @reader.on(
     ", crashers: ",
-    r"crashers: (\d+), restarts: \S+, execs: (\d{1,18}) .*cover: (\d{1,18}), uptime: ([\dhms]+)",
+    r"corpus: (?P<corpus>\d{1,9}) .*crashers: (?P<crashers>\d+), restarts: \S+, execs: (?P<executions>\d{1,18}) "
+    r".*cover: (?P<coverage>\d{1,18}), uptime: (?P<uptime>[\dhms]+)",
     alone=True,
 )
 def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    current, seconds = log.current(reader.name, line), go_seconds(found[4])
-    if seconds < current.seconds:
-        current = log.begin(reader.name, line)
-    if int(found[2]) > (current.executions or 0):
-        current.advance(line, seconds, int(found[2]), int(found[3]))
-    current.count(line, {"crash": found[1]})
+    run = log.current(reader.name, line)
+    seconds = seconds_in(found["uptime"])
+    # It has no banner, so only its clock shows that it was started again.
+    if seconds < run.seconds:
+        run = log.begin(reader.name, line)
+    executions = int(found["executions"])
+    if executions > (run.executions or 0):
+        run.advance(line, seconds, executions, int(found["coverage"]))
+    run.kept = int(found["corpus"])
+    if run.loaded is None:
+        run.loaded = run.kept
+    run.tally(line, {"crash": found["crashers"]})
 
 
 @reader.on("shutting down...", r"\d shutting down\.\.\.$")
 def _stopped(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    if current := log.running(reader.name):
-        current.close(line, "stopped")
+    if run := log.running(reader.name):
+        run.close(line, "stopped")
 
 
 def _command(line: CommandLine) -> EngineCommand | None:

@@ -2,12 +2,12 @@
 
 import re
 
-from ledger.logs.command_line import CommandLine, program_name
+from ledger.logs.command_line import CommandLine, file_name, program_name
 from ledger.logs.crash import Crash
 from ledger.logs.cues import Reader
 from ledger.logs.engines.afl import program_under_test
 from ledger.logs.engines.base import Engine, EngineCommand
-from ledger.logs.engines.rust import cargo_target
+from ledger.logs.engines.cargo_fuzz import cargo_target
 from ledger.logs.line import Line
 from ledger.logs.transcript import Transcript
 from ledger.model.base import Kind
@@ -15,24 +15,27 @@ from ledger.model.base import Kind
 reader = Reader("honggfuzz", rb"Sz:\d|Size:\d")
 
 _KINDS: dict[str, Kind] = {"SIGSEGV": "memory", "SIGBUS": "memory", "SIGVTALRM": "timeout"}
+# Coverage is printed in whole percent, so below this a step of one would look like a fall.
+_LEAST_PERCENT = 10
 
 
 @reader.on("Start time:'", r"Start time:'[^']*' bin:'([^']+)'", alone=True)
 def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    started = log.begin(reader.name, line, program_name(found[1]))
+    run = log.begin(reader.name, line, program_name(found[1]))
     if "minimize:true" in line.text:
-        started.mode = "upkeep"
+        run.mode = "upkeep"
 
 
 @reader.on("Crash: saved as '", r"Crash: saved as '(.+)'", alone=True)
-@reader.on("Crash (dup): '", r"Crash \(dup\): '(.+)' already")
+@reader.on("Crash (dup): '", r"Crash \(dup\): '(.+)' already", alone=True)
 def _crash(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    name = found[1].rpartition("/")[2]
-    signal = name.partition(".")[0] if re.match(r"SIG[A-Z]+\.", name) else "crash"
-    stack = re.search(r"\.STACK\.(\w+)", name)
-    crash = Crash(
-        _KINDS.get(signal, "crash"), signal, lines=[line.text], input_name=name, token=stack[1] if stack else ""
-    )
+    """The input's name holds the signal and a hash of the stack."""
+    crash = Crash("crash", "crash", lines=[line.text], input_name=file_name(found[1]))
+    if signal := re.match(r"(SIG[A-Z]+)\.", crash.input_name):
+        crash.what = signal[1]
+        crash.kind = _KINDS.get(signal[1], "crash")
+    if stack := re.search(r"\.STACK\.(\w+)", crash.input_name):
+        crash.token = stack[1]
     log.current(reader.name, line).add(crash)
 
 
@@ -42,12 +45,15 @@ def _crash(log: Transcript, line: Line, found: re.Match[str]) -> None:
     alone=True,
 )
 def _summary(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    current = log.current(reader.name, line)
+    run = log.current(reader.name, line)
     if int(found[1]):
-        current.advance(line, int(found[2]), int(found[1]))
-    current.count(line, {"crash": found[3] or "", "timeout": found[4] or ""})
-    signalled = any(re.search(r"Signal \d+ \(.*\) received", text) for text in line.before(40))
-    current.close(line, "stopped" if signalled else "finished")
+        run.advance(line, int(found[2]), int(found[1]))
+    covered = re.search(r"guard_nb:(\d{1,18}) branch_coverage_percent:(\d{1,3})", line.text)
+    if covered and int(covered[2]) >= _LEAST_PERCENT:
+        run.coverage = int(covered[1]) * int(covered[2]) // 100
+    run.tally(line, {"crash": found[3] or "", "timeout": found[4] or ""})
+    interrupted = any(re.search(r"Signal \d+ \(.*\) received", text) for text in line.before(40))
+    run.close(line, "stopped" if interrupted else "finished")
 
 
 def _command(line: CommandLine) -> EngineCommand | None:

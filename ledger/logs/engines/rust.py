@@ -1,20 +1,26 @@
-"""Rust panics, and what cargo-fuzz prints around libFuzzer."""
+"""Rust's panics and aborts, under any engine."""
 
 import re
 
-from ledger.logs.command_line import CommandLine, positional, program_name
 from ledger.logs.crash import Crash
 from ledger.logs.cues import Reader
-from ledger.logs.engines.base import Engine, EngineCommand
-from ledger.logs.engines.libfuzzer import wrapped_command
-from ledger.logs.frames import Frame, function_name, located
+from ledger.logs.engines.base import Engine
+from ledger.logs.frames import Frame, FramePatterns, located
 from ledger.logs.line import Line
+from ledger.logs.stacks import function_name
 from ledger.logs.transcript import Transcript
-from ledger.text import vocabulary
 
-reader = Reader("cargo-fuzz", rb" +Compiling ")
+reader = Reader("Rust", rb" +Compiling ")
 
+PANIC = r"panicked at (?:(?P<quoted>'.*)|(?P<site>\S+:\d+:\d+)(?::? ?(?P<rest>.*)))$"
 _END = re.compile(r"ERROR: \w+: |^thread '|^#\d+\t|^note: |Sanitizer:DEADLYSIGNAL")
+# Checks that only a debug build makes. Without them, the program would have gone on to misuse memory.
+_MEMORY_CHECK = re.compile(
+    r"unsafe precondition\(s\) violated|misaligned pointer dereference|null pointer dereference"
+    r"|attempted to (leave|zero-initialize) type|trying to construct an enum from an invalid value"
+)
+# Unwinding out of one panic may cause another, which says nothing new.
+_AFTERMATH = re.compile(r"panic in a (function that cannot|destructor)")
 
 
 def _backtrace(lines: list[str]) -> list[Frame]:
@@ -27,73 +33,80 @@ def _backtrace(lines: list[str]) -> list[Frame]:
     return frames
 
 
-@reader.on(
-    "panicked at ", r"^(?>.*?thread ')[^']{0,200}' (?:\(\d+\) )?panicked at (?:'(.*)', )?(\S+:\d+:\d+):?$", alone=True
-)
-@reader.on("panicked at ", r"^(?>.*?thread ')[^']{0,200}' panicked at '((?!.*', \S+:\d+:\d+$).*)()$", alone=True)
-def _panic(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    lines = line.after(_END, 2000)
-    message = found[1] or (lines[0] if lines else "")
-    # Unwinding out of the first panic may cause a second, which says nothing new.
-    if log.last and log.last.suspect and re.match(r"panic in a (function that cannot|destructor)", message):
-        return
+def _quoted_message(lines: list[str]) -> tuple[str, Frame | None]:
+    """Before Rust 1.73 the message came first, in quotes and on any number of lines, and then its place."""
+    first = lines[0].removeprefix("'")
+    for index, text in enumerate([first, *lines[1:]]):
+        if end := re.search(r"', (\S+:\d+(?::\d+)?)$", text):
+            return first if index else first[: end.start()], located("", end[1])
+    return first, None
+
+
+def panic(found: re.Match[str], lines: list[str]) -> Crash:
+    """From a match of PANIC and the lines that follow it."""
     cut = lines.index("stack backtrace:") if "stack backtrace:" in lines else len(lines)
-    site = located("", found[2]) if found[2] else None
-    shown = [line.text, *lines[: min(cut, 6)]]
+    site: Frame | None
+    if found["quoted"]:
+        message, site = _quoted_message([found["quoted"], *lines[:cut]])
+    else:
+        message = found["rest"] or "".join(lines[:1])
+        site = located("", found["site"])
+    shown = [found.string, *lines[: min(cut, 6)]]
     crash = Crash("panic", "panic", message or "panic", _backtrace(lines[cut:]), site, shown)
     if message.startswith("assertion "):
         crash.kind = "assertion"
+    if _MEMORY_CHECK.match(message):
+        crash.turns_out("memory")
+    return crash
+
+
+@reader.on("panicked at ", PANIC, alone=True)
+def _panic(log: Transcript, line: Line, found: re.Match[str]) -> None:
+    crash = panic(found, line.after(_END, 2000))
+    if not (log.last and log.last.suspect and _AFTERMATH.match(crash.message)):
+        log.suspect(line, crash)
+
+
+@reader.on("The application panicked", r"^The application panicked \(crashed\)", alone=True)
+def _hooked_panic(log: Transcript, line: Line, found: re.Match[str]) -> None:
+    """The hook of color-eyre and color-backtrace."""
+    lines = line.after(_END, 12)
+    fields = dict(re.findall(r"(?m)^(Message|Location): +(.*)", "\n".join(lines)))
+    crash = Crash("panic", "panic", fields.get("Message", "panic"), lines=[line.text, *lines])
+    if "Location" in fields:
+        crash.site = located("", fields["Location"])
+    if _MEMORY_CHECK.match(crash.message):
+        crash.turns_out("memory")
     log.suspect(line, crash)
 
 
-@reader.on("memory allocation of ", r"^memory allocation of \d+ bytes failed")
+@reader.on("memory allocation of ", r"^memory allocation of \d+ bytes failed", alone=True)
 def _allocation(log: Transcript, line: Line, found: re.Match[str]) -> None:
     log.suspect(line, Crash("oom", "out-of-memory", lines=[line.text]))
 
 
-@reader.on("has overflowed its stack", r"^thread '.*has overflowed its stack")
+@reader.on("has overflowed its stack", r"^thread '.*has overflowed its stack", alone=True)
 def _overflow(log: Transcript, line: Line, found: re.Match[str]) -> None:
     log.suspect(line, Crash("stack-overflow", "stack-overflow", lines=[line.text]))
 
 
-@reader.on("artifact_prefix=", r"^[^`]*Running `([^`]+?) -artifact_prefix=(\S*)", alone=True)
-def _running(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    started = log.begin(reader.name, line, program_name(found[1]), nested=1)
-    crate = re.search(r"([^/\\]+)[/\\]fuzz[/\\]artifacts[/\\]", found[2])
-    started.scope = crate[1] if crate else ""
-    if re.search(r" -(merge|minimize_crash)=1", line.text):
-        started.mode = "upkeep"
-
-
-@reader.on("Failing input:", r"^Failing input:")
-def _failing_input(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    """In fork mode this is the only place that names the input."""
-    if path := next((text.strip() for text in line.after(_END, 3) if text.strip()), None):
-        log.saved(line, path)
-
-
-@reader.on("failed to build fuzz", r'failed to build fuzz script:.*"--bin" "([^"]+)"', alone=True)
-def _build_failed(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    log.section.expected_targets.append(found[1])
-
-
-_OPTIONS_WITH_VALUES = vocabulary(
-    "-s --sanitizer --features --target --target-dir --fuzz-dir -j --jobs -Z --codegen-units"
+ENGINE = Engine(
+    reader,
+    frames=FramePatterns(
+        runtime_function=r"^rust_(begin|panic|oom)",
+        runtime_path=(
+            r"^/rustc/|/rustlib/|^(/checkout/)?(src/)?lib(core|std|alloc|panic_\w+)/|^library/(core|std|alloc)/"
+            r"|^/rust/deps/|/backtrace-\d"
+        ),
+        standard_function=r"^(std|core|alloc|[iu](8|16|32|64|128|size)|f32|f64|str|char|[A-Z])::",
+        dependency_path=r"[/.]cargo/(registry|git)/",
+        raising_function=r"(^|::)(rust_begin_unwind|rust_panic_with_hook|panic_with_hook|begin_panic(_handler)?)$",
+        causes={
+            "memory": r"::precondition_check$|::panic_(misaligned|null)_pointer_dereference$",
+            # With its message lost, this may be a check of memory as well.
+            "crash": r"::panic_nounwind",
+            "oom": r"::handle_alloc_error$",
+            "panic": r"(^|::)(rust_begin_unwind|rust_panic_with_hook|panic_with_hook|begin_panic|panic_fmt)$",
+        },
+    ),
 )
-
-
-def cargo_target(line: CommandLine) -> str | None:
-    """The target in `cargo SUBCOMMAND run TARGET`."""
-    name = next(positional(line.after("run"), _OPTIONS_WITH_VALUES), "")
-    return name if re.fullmatch(r"[\w.-]+", name) else None
-
-
-def _command(line: CommandLine) -> EngineCommand | None:
-    if line.runs(r"cargo[ -](\+\S+ )?fuzz (cmin|tmin|coverage)"):
-        return EngineCommand(reader.name, None, fuzzes=False)
-    if line.runs(r"cargo[ -](\+\S+ )?fuzz run"):
-        return wrapped_command(reader.name, cargo_target(line), line)
-    return None
-
-
-ENGINE = Engine(reader, _command, replay="cargo fuzz run {target} {input}")
