@@ -77,7 +77,12 @@ def _all_workflows(workspace: Workspace, client: Client | None) -> dict[str, Wor
     found = workflows.local(workspace.root)
     for item in client.listing("/actions/workflows", "workflows")[0] if client else ():
         folder, _, file = item["path"].rpartition("/")
-        if client and folder == workflows.FOLDER and file not in found and (remote := workflows.remote(client, file)):
+        if (
+            client
+            and folder == workflows.FOLDER
+            and file not in found
+            and (remote := workflows.workflow_in(workflows.github_files(client), file))
+        ):
             found[file] = remote
     return found
 
@@ -187,7 +192,11 @@ def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> Comman
             "No remote of this repository is on GitHub. Give --repo OWNER/NAME, and set GH_HOST for an Enterprise host."
         )
     detect = not asked and repo and not (exists and workspace.settings.workflows)
-    chosen = [each for each in found.values() if each.fuzzes] if detect else [found[name] for name in asked]
+    chosen = (
+        [each for each in found.values() if workflows.seems_to_fuzz(each, workflows.checkout_files(workspace.root))]
+        if detect
+        else [found[name] for name in asked]
+    )
     content = _extended(workspace, repo, chosen) if exists else _text(repo, chosen, workspace).encode()
     settings = parse_toml(files.decode(content, SETTINGS), Settings, SETTINGS)
     extras = {workspace.findings / ".gitignore": GITIGNORE, workspace.findings / ".gitattributes": GITATTRIBUTES}
@@ -211,7 +220,12 @@ def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> Comman
             else f"every {every} nights"
         )
         did.messages.append(f"Workflow: {name} ({pace})")
-    others = [each.file for each in found.values() if each.fuzzes and each.file not in settings.workflows]
+    others = [
+        each.file
+        for each in found.values()
+        if workflows.seems_to_fuzz(each, workflows.checkout_files(workspace.root))
+        and each.file not in settings.workflows
+    ]
     did.messages += [
         f"Not listed, but seems to fuzz: {name} (add it with --workflow {name})" for name in others if settings.repo
     ]
@@ -221,5 +235,5 @@ def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> Comman
         else []
     )
     did.messages.append(f"Docs page: {settings.docs}")
-    did.messages += _advice(client, repository, settings, [found[name] for name in settings.workflows if name in found])
+
     return did

@@ -9,6 +9,7 @@ from ledger.logs.signature import fingerprint
 from ledger.logs.standalone import Log, read_standalone
 from ledger.model import output
 from ledger.model.base import RESTRICTED_KINDS
+from ledger.output.causes import CAUSES
 from ledger.store.workspace import SETTINGS, Workspace, find_root
 
 
@@ -68,7 +69,7 @@ def triage(paths: Sequence[str], target: str | None, *, in_ci: bool) -> list[out
         output.Triaged(
             file=name,
             outcome=log.reading.outcome,
-            reason=log.reading.reason,
+            reason=CAUSES[log.reading.cause] if log.reading.cause else "",
             crashes=list({each.signature: each for each in judged(log)}.values()),
         )
         for name, log in logs

@@ -1,105 +1,191 @@
-"""Finds the fuzzing commands in a script and their targets. A script names targets; it never proves that they ran."""
+"""What a script's commands are for. A script names things; it never proves that they happened."""
 
 import re
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from enum import Enum, auto
+from functools import cached_property, lru_cache
 
-from ledger.logs.shell import HOUSEKEEPING, statements
+from ledger.logs.command_line import CommandLine, positional, seconds_in, specific
+from ledger.logs.engines import engine_command
+from ledger.logs.engines.base import EngineCommand
+from ledger.logs.shell import Command, commands_in
+from ledger.logs.titles import says_fuzz
 from ledger.text import vocabulary
 
-_CARGO = r"cargo[ -](\+\S+ )?h?fuzz run "
-_ENGINE = re.compile(
-    rf"{_CARGO}|cargo (\+\S+ )?afl fuzz|(?<![\w-])(afl-fuzz|honggfuzz|jazzer|jsfuzz|go-fuzz) |helper\.py run_fuzzer "
-    r"|(?<!\S)-(test\.)?fuzz[= ]|(?<!\S)-(max_total_time|runs|fork|jobs|atheris_runs|artifact_prefix)="
-    r"|JAZZER_FUZZ=1|actions/run_fuzzers"
+
+class Role(Enum):
+    ENGINE = auto()  # It starts a known engine in order to fuzz.
+    UPKEEP = auto()  # It starts one to merge, minimise, measure or print help.
+    TESTS = auto()
+    BUILD = auto()
+    HOUSEKEEPING = auto()
+    UNKNOWN = auto()
+
+
+_FILE_READERS = vocabulary("cat tail head grep egrep sed awk zcat type Get-Content")
+_HOUSEKEEPING = _FILE_READERS | vocabulary(
+    "echo printf Write-Host Write-Output tee ts ls cp mv rm ln mkdir rmdir mktemp touch chmod chown tar zip unzip gzip "
+    "find wc sort uniq cut tr jq yq du df date sleep wait kill pkill true false : exit return break continue read "
+    "shift shopt trap source . ulimit sysctl which command test [ dirname basename realpath pwd nproc seq base64 stat "
+    "sha256sum sha1sum xxd hexdump file mapfile git gh curl wget rsync scp aws gsutil gcloud apt apt-get dnf yum apk "
+    "brew choco pip pip3 pipx conda rustup ccache sccache llvm-cov llvm-profdata lcov genhtml gcovr fuzz-ledger"
 )
-_NOT_FUZZING = re.compile(
-    r" (install|clone|add|--version|--help|--minimize)( |$)|-(merge|set_cover_merge|minimize_crash)=1"
+_TOOL = r"(?:cargo(?: \+\S+)?|go|npm|pnpm|yarn|uv|poetry|docker|dotnet|swift|zig|forge|bazel\w*|mvnw?|gradlew?)"
+# The first that matches, from the start of a word, decides.
+_ROLES = (
+    (Role.HOUSEKEEPING, rf"{_TOOL} (install|ci|sync|add|mod|fetch|pull|push|login|env|version|list|metadata)"),
+    (Role.HOUSEKEEPING, rf"{_TOOL} (fmt|vet|clippy|check|doc|tool|clean|llvm-cov|fuzz (list|fmt|check))|-m pip"),
+    (Role.HOUSEKEEPING, r"go test .*-list(=\S*)?|--collect-only|--version|(ba|z)?sh( -\S+)* -\w*c$"),
+    (Role.BUILD, rf"{_TOOL} ((afl |h?fuzz |buildx |run )?build|compile|assemble)|--no-run|go test .*-c"),
+    (Role.TESTS, rf"{_TOOL}( -\S+)* ((run )?test\S*|nextest|verify)|(make|ninja|meson|just) (\S+ )*(test|check)"),
+    (Role.TESTS, r"pytest|unittest|tox|nox|gotestsum|ctest|jest|vitest|mocha|rspec|phpunit"),
+    (
+        Role.BUILD,
+        r"cmake|configure|autogen\.sh|autoreconf|meson|ninja|msbuild|(make|gmake)( -\S+| \d+| \S+=\S*| all)*$",
+    ),
+    (Role.BUILD, r"^(\S+=\S* )*(\S*/)?(afl-|hfuzz-)?(clang|gcc|g\+\+|cc|c\+\+|rustc|javac|tsc|go-fuzz-build)[\w+.-]*"),
 )
-_LAUNCHER = re.compile(r"(^|/)(make|docker|bash|sh|bazel\w*|gradlew?|mvnw?|npm|just|cargo|tox|nox)$|\.(sh|ps1)$")
-_LEAD_IN = re.compile(r"\w+=.*|[\d.]+[smhd]?|\$\{?\w+\}?[smh]?|(.*/)?(python[\d.]*|node)")
-_WRAPPERS = vocabulary("time env nice sudo exec stdbuf timeout xvfb-run xargs uv poetry pipenv run npx pnpm yarn")
-_VALUED = vocabulary(
-    "-s --sanitizer --features --target --target-dir --fuzz-dir -j --jobs -Z --codegen-units -k --signal --kill-after "
-    "-i -e --includes --excludes --timeout -f --engine --architecture --corpus-dir"
-)
-_GENERIC = vocabulary(
-    "fuzz fuzzer fuzzers fuzzing driver harness run runner main target targets test tests bin all ci nightly job "
-    "daily weekly scheduled continuous deep extended long quick batch batchfuzzing cargo go afl libfuzzer corpus"
-)
+_ROLE_PATTERNS = [(role, re.compile(rf"(?<![^\s/])(?:{pattern})(?!\S)")) for role, pattern in _ROLES]
+# These keep an engine's output to themselves, at least while all goes well.
+_QUIET_RUNNERS = re.compile(r"gotestsum|gradlew?|mvnw?|bazel\w* test")
+_TIMEOUT_OPTIONS = vocabulary("-s --signal -k --kill-after")
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
-    target: str | None
-    certain: bool  # It starts a known engine, rather than something that might be a fuzzer.
-    direct: bool = True  # It is the program itself, rather than a goal of make or the like.
+@dataclass(frozen=True)
+class Call:
+    command: Command
+    line: CommandLine
+    role: Role
+    engine: EngineCommand | None = None
+
+    @property
+    def is_work(self) -> bool:
+        """It fuzzes, or for all we know it might."""
+        return self.role in (Role.ENGINE, Role.TESTS, Role.UNKNOWN)
+
+    @cached_property
+    def goal(self) -> str | None:
+        """The target in `make fuzz-csv` or `bazel run //fuzz:csv`."""
+        found = re.search(r"\b(?:make|just) .*\bfuzz[-_]([\w-]+)|\bbazel\w* run .*?//\S*:(\w+)", self.line.text)
+        if not found or not says_fuzz(self.line.text):
+            return None
+        return specific(found[1] or found[2])
+
+    @property
+    def may_be_fuzzer(self) -> bool:
+        """An unknown program of the project's own that is called after fuzzing, or is stopped by `timeout`."""
+        program = self.line.program
+        if self.role is not Role.UNKNOWN or not re.search(r"[/.]", program):
+            return False
+        return says_fuzz(program) or self.time_limit is not None
+
+    @property
+    def target(self) -> str | None:
+        if self.engine:
+            return self.engine.target
+        return self.goal or self.line.program_target
+
+    @property
+    def time_limit(self) -> float | None:
+        """What `timeout` allows it. Infinite if only the shell knows."""
+        duration = next(positional(self.line.after("timeout"), _TIMEOUT_OPTIONS), "")
+        if "$" in duration:
+            return float("inf")
+        if re.fullmatch(r"\d{1,9}(\.\d+)?[hms]?", duration):
+            return seconds_in(duration)
+        return None
+
+    @property
+    def output_shown(self) -> bool:
+        return self.command.output_shown and not _QUIET_RUNNERS.search(self.line.text)
 
 
-def specific(name: str) -> str | None:
-    """The name, unless it is one that any target could have."""
-    generic = set(re.findall(r"[a-z0-9]+", name.lower())) <= _GENERIC or name == "a.out"
-    return name if re.fullmatch(r"\w[\w.+-]{0,99}", name) and not generic else None
+@lru_cache(4096)
+def call_of(command: Command) -> Call:
+    line = CommandLine(command.words)
+    # With -exec, find starts a program for each file.
+    if not _HOUSEKEEPING.isdisjoint((line.words[0], line.program)) and "-exec" not in line.words:
+        return Call(command, line, Role.HOUSEKEEPING)
+    if engine := engine_command(command.words):
+        return Call(command, line, Role.ENGINE if engine.fuzzes else Role.UPKEEP, engine)
+    role = next((role for role, pattern in _ROLE_PATTERNS if pattern.search(line.text[:1000])), Role.UNKNOWN)
+    return Call(command, line, role)
 
 
-def stem(path: str) -> str | None:
-    return specific(re.sub(r"(\.fuzz)?\.(exe|py|[cm]?js|ts)$|-fuzz\.zip$", "", re.split(r"[/\\:]", path)[-1]))
+class Script:
+    def __init__(self, calls: list[Call]) -> None:
+        self.calls = calls
+        self.roles = {call.role for call in calls}
+        self.work = [call for call in calls if call.is_work]
+        self.engine_calls = [call for call in calls if call.role is Role.ENGINE]
 
+    @cached_property
+    def fuzzers(self) -> list[Call]:
+        """The commands that start a known engine or, failing those, that look as if they start a fuzzer."""
+        return self.engine_calls or [call for call in self.work if call.goal or call.may_be_fuzzer]
 
-def _positional(words: list[str]) -> Iterator[str]:
-    for before, word in zip(["", *words], words, strict=False):
-        if word == "--":
-            return
-        if not word.startswith(("-", "+")) and before not in _VALUED:
-            yield word
+    @cached_property
+    def targets(self) -> set[str | None]:
+        """None stands for a command that does not name its target."""
+        return {call.target for call in self.fuzzers}
 
+    @property
+    def sole_target(self) -> str | None:
+        if len(self.targets) != 1:
+            return None
+        return next(iter(self.targets))
 
-def _program(words: list[str]) -> str:
-    return next((word for word in _positional(words) if word not in _WRAPPERS and not _LEAD_IN.fullmatch(word)), "")
+    @cached_property
+    def time_limit(self) -> float | None:
+        return max((call.time_limit for call in self.calls if call.time_limit and self._may_fuzz(call)), default=None)
 
+    @staticmethod
+    def _may_fuzz(call: Call) -> bool:
+        return call.is_work or call.line.is_launcher
 
-def _target(words: list[str]) -> str | None:
-    def after(marker: str) -> list[str]:
-        return words[words.index(marker) + 1 :] if marker in words else []
+    @cached_property
+    def budget(self) -> float | None:
+        """After how long the engine was told to stop by itself."""
+        budgets = [call.engine.budget for call in self.engine_calls if call.engine and call.engine.budget]
+        return max(budgets, default=None)
 
-    line, program = " ".join(words), _program(words)
-    if re.search(_CARGO, line) or "run_fuzzer" in words[1:]:
-        # OSS-Fuzz's helper takes the project first.
-        names = list(_positional(after("run")))[:1] or list(_positional(after("run_fuzzer")))[1:2]
-        return names[0] if names and re.fullmatch(r"[\w.-]+", names[0]) else None
-    if flag := re.search(r"(?<!\S)-(?:test\.)?fuzz[= ]+(\S+)", line):
-        return name if re.fullmatch(r"Fuzz\w+", name := flag[1].strip("^$\\")) else None
-    if flag := re.search(r"--target_class[= ](?:[\w.]+\.)?(\w+)|-func[= ](\w+)|-bin[= ](\S+)", line):
-        return stem(flag[1] or flag[2] or flag[3])
-    if re.search(r"afl.fuzz|honggfuzz", line):
-        # AFL's own options all take values, so without "--" the program is the last path.
-        return stem(next(iter(after("--")), "") or next((word for word in words[::-1] if "/" in word), ""))
-    if re.search(r"(jazzer|jsfuzz)$", program):
-        return stem(next(_positional(after(program)), ""))
-    return None if _LAUNCHER.search(program) else stem(program)
+    @property
+    def hides_status(self) -> bool:
+        """The step could pass although its fuzzer failed."""
+        return not all(call.command.fails_script for call in self.engine_calls or self.work)
+
+    @property
+    def hides_output(self) -> bool:
+        return not all(call.output_shown for call in self.fuzzers or self.work)
+
+    @property
+    def runs_side_by_side(self) -> bool:
+        return any(call.command.in_background or call.line.has(r"xargs .*-P\S*|parallel") for call in self.work)
+
+    @property
+    def only_prints_files(self) -> bool:
+        return not self.work and any(call.line.words[0] in _FILE_READERS for call in self.calls)
 
 
 @lru_cache(4096)  # Every night runs the same scripts.
-def _command(line: str) -> Command | None:
-    certain, limited = bool(_ENGINE.search(line)), line.startswith("timeout ")
-    if not (certain or limited or "fuzz" in line.lower()) or HOUSEKEEPING.match(line) or _NOT_FUZZING.search(line):
-        return None
-    try:
-        words = shlex.split(re.sub(r"\\(?=[\w.]{2})", "/", re.split(r" \d?>| &>| <", line)[0]))
-    except ValueError:
-        words = line.split()
-    if certain:
-        return Command(_target(words), certain=True)
-    if goal := re.search(r"\b(?:make|just) .*\bfuzz[-_]([\w-]+)|\bbazel\w* run .*?//\S*:(\w+)", line):
-        return Command(specific(goal[1] or goal[2]), certain=False, direct=False)
-    program = _program(words)
-    if ("fuzz" in program.lower() or limited) and re.search(r"[/.]", program):
-        return Command(_target(words), certain=False, direct=not _LAUNCHER.search(program))
-    return None
+def _script(text: str, shell: str, values: tuple[tuple[str, str], ...]) -> Script:
+    return Script([call_of(command) for command in commands_in(text, shell, dict(values))])
 
 
-def fuzz_commands(script: str, env: Mapping[str, str]) -> list[Command]:
-    found = [command for line in statements(script, env) if (command := _command(line))]
-    return [command for command in found if command.certain] or found
+def read_script(text: str, shell: str = "", env: Mapping[str, str] | None = None) -> Script:
+    used = tuple((name, value) for name, value in (env or {}).items() if name in text)
+    return _script(text, shell, used)
+
+
+def read_action(action: str, inputs: Mapping[str, str]) -> Script:
+    """A `uses:` step. Those that retry a command, or run one in a virtual machine, take it as an input."""
+    for name in ("run", "command", "cmd"):
+        if name in inputs:
+            return read_script(inputs[name], env=inputs)
+    call = call_of(Command((action,)))
+    if call.engine and inputs.get("mode") in ("prune", "coverage"):
+        return Script([Call(call.command, call.line, Role.UPKEEP)])
+    if re.match(r"(actions|docker|github)/|.*fuzz-ledger", action):
+        return Script([Call(call.command, call.line, Role.HOUSEKEEPING)])
+    return Script([call])

@@ -1,57 +1,79 @@
-"""Rule 7: fuzzers whose output is not a known engine's."""
+"""Rule 7: steps that settings describe, because their output is no known engine's."""
 
-import re
+from collections.abc import Sequence
 
 from ledger.logs.crash import Crash
-from ledger.logs.outcome import Reading, unexplained
-from ledger.logs.shell import hides_status
-from ledger.logs.steps import Step
+from ledger.logs.engines import engine_called
+from ledger.logs.outcome import Reading, cut_short, unexplained
+from ledger.logs.runner import CONTAINER
+from ledger.logs.steps import Ending, Part, Step
+from ledger.model.causes import BY_EXIT_STATUS, BY_PATTERN, Cause
 from ledger.model.settings import Fuzzer
 
-_BAD = r"(?:finding|crash|crashe|crasher|failure|mismatch|mismatche|divergence|difference|bug|error)s?|failed|failing"
+
+def best_table(tables: Sequence[Fuzzer]) -> Fuzzer | None:
+    """Of several that match, the one that spells out the most. Of equals, the last, since new ones are appended."""
+
+    def spelled_out(table: Fuzzer) -> int:
+        return len(f"{table.job}{table.step or ''}".replace("*", ""))
+
+    return max(reversed(tables), key=spelled_out, default=None)
 
 
-def suggest_patterns(step: Step) -> tuple[str, ...]:
-    """`clean` and `crash` patterns from a closing tally, for a step whose exit status cannot serve.
-
-    With no tally, one empty pattern says that a person has to write it.
-    """
-    if hides_status(step.section.script, step.section.shell):
-        for text in reversed(step.section.tail):
-            if found := re.search(rf"(?i)\b({_BAD})(\s*[:=]\s*)\d+\b", text):
-                label = rf"\b{found[1]}\s*[:=]\s*"
-                return rf"{label}0\b", rf"{label}[1-9]"
-            if found := re.search(rf"(?i)\b(?:\d+|no) ((?:new |unique )?(?:{_BAD}))\b", text):
-                noun = re.sub(r"(?<=h)es$|s$", "", found[1])
-                return rf"\b(0|[Nn]o) {noun}", rf"\b[1-9]\d* {noun}"
-        return ("",)
-    return ()
+def _matched(step: Step, pattern: str | None) -> list[str]:
+    return [text for part in step.parts for text in part.section.matched_lines.get(pattern or "", ())]
 
 
-def matched_crashes(step: Step, rule: Fuzzer) -> list[Crash]:
-    lines = step.section.matched_lines.get(rule.crash or "", [])
-    return [Crash("crash", "reported by the fuzzer", text, lines=[text]) for text in dict.fromkeys(lines)]
+def matched_crashes(step: Step, table: Fuzzer) -> list[Crash]:
+    lines = dict.fromkeys(_matched(step, table.crash))
+    return [Crash("crash", "reported by the fuzzer", text, lines=[text]) for text in lines]
 
 
-def read_custom(step: Step, rule: Fuzzer, *, has_log: bool) -> Reading:
-    if crashes := matched_crashes(step, rule):
-        return Reading("crash", crashes=crashes)
-    stopped_by_limit = step.timed_out and step.passed
-    if (
-        (trouble := step.trouble)
-        and not stopped_by_limit
-        and (not step.passed or not step.section.matched_lines.get(rule.clean or ""))
-    ):
-        return Reading(*trouble)
-    if step.failed and not stopped_by_limit:
-        return unexplained(step)
-    if not has_log:
-        return Reading("unproven", "the log is gone, and with it the step's true exit status")
-    if rule.clean:
-        if step.section.matched_lines.get(rule.clean):
-            return Reading("clean", engine="pattern", seconds=step.seconds)
-        return Reading("unproven", "the `clean` pattern did not match")
-    if stopped_by_limit or hides_status(step.section.script, step.section.shell):
-        reason = "the script hides the fuzzer's exit status; settings need a `clean` pattern"
-        return Reading("unproven", reason, patterns=suggest_patterns(step) or ("",))
-    return Reading("clean", engine="exit status", seconds=step.seconds)
+def _working_parts(step: Step) -> list[Part]:
+    """In a composite action, a failed set-up or upload is no failure of the fuzzer."""
+    if len(step.parts) == 1:
+        return step.parts
+    return [part for part in step.own_parts if part.script.work]
+
+
+def _hides_status(part: Part) -> bool:
+    # Under continue-on-error, a container's failure leaves no trace in the log or in the API.
+    if part.section.shell == CONTAINER or part.script.hides_status:
+        return True
+    engines = (engine_called(call.engine.engine) for call in part.script.engine_calls if call.engine)
+    return any(engine.passes_after_crash for engine in engines)
+
+
+def status_proves_nothing(step: Step) -> bool:
+    """The step would have ended just the same if its fuzzer had failed, or hung."""
+    parts = _working_parts(step)
+    return any(_hides_status(part) or (part.ending is Ending.TIME_LIMIT and part.script.time_limit) for part in parts)
+
+
+def _failure(part: Part) -> Reading:
+    """A finding whatever its words, unless the step is a known engine's, which would have shown itself on starting."""
+    script = part.script
+    if script.engine_calls and not part.engine_runs and (part.complaints or not script.hides_output):
+        return Reading("not-fuzzed", Cause.DID_NOT_START)
+    return unexplained(part)
+
+
+def read_described(step: Step, table: Fuzzer) -> Reading:
+    """For a step in which no crash was reported."""
+    parts = _working_parts(step)
+    if not parts:
+        return cut_short(step.ending) or Reading("not-fuzzed", Cause.DID_NOT_START)
+    if failed := next((part for part in parts if part.ending is Ending.FAILED), None):
+        return _failure(failed)
+    endings = [part.ending for part in parts if part.ending is not Ending.PASSED]
+    ending = next(iter(endings), Ending.PASSED)
+    if ending is not Ending.TIME_LIMIT and (reading := cut_short(ending)):
+        return reading
+    seconds = sum(part.seconds for part in parts)
+    if _matched(step, table.clean):
+        return Reading("clean", engine=BY_PATTERN, seconds=seconds)
+    if table.clean:
+        return Reading("unproven", Cause.NO_CLEAN_LINE)
+    if ending is Ending.UNKNOWN or status_proves_nothing(step):
+        return Reading("unproven", Cause.STATUS_HIDDEN)
+    return cut_short(ending) or Reading("clean", engine=BY_EXIT_STATUS, seconds=seconds)

@@ -1,188 +1,180 @@
-"""Turns one job's steps into one reading per target."""
+"""Turns one job's steps into one reading per target, and names the steps that could not be read.
 
-import re
-from collections import defaultdict
+Every report in a step's output ends up in a reading, whatever the step is for. Scripts and titles only say whose it is.
+"""
+
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from ledger.logs.commands import stem
-from ledger.logs.custom import matched_crashes, read_custom, suggest_patterns
-from ledger.logs.names import from_variables, job_name, matrix_value, pass_names
-from ledger.logs.outcome import Reading, combine, read_pass, unexplained
-from ledger.logs.purpose import fuzzing_steps, is_upkeep
-from ledger.logs.steps import Step
+from ledger.logs import purpose
+from ledger.logs.builds import Builds
+from ledger.logs.custom import matched_crashes, read_described, status_proves_nothing
+from ledger.logs.fuzzing import SHORTEST_NIGHT, beyond_runs, last_words, read_runs, read_silent, read_unknown
+from ledger.logs.idle import read_idle, read_unseen
+from ledger.logs.layout import Layout
+from ledger.logs.outcome import Reading, per_target
+from ledger.logs.seeds import loaded_folders
+from ledger.logs.steps import Ending, JobLog, Part, Step
+from ledger.logs.titles import Activity
+from ledger.logs.transcript import EngineRun
+from ledger.logs.unread import steady_name, unread_step
+from ledger.model.causes import Cause
+from ledger.model.evidence import UnreadStep
 from ledger.model.settings import Fuzzer, matches
 
-NO_ENGINE = "the log shows no known engine"
-_LOG_STATES = {
-    "missing": "GitHub has no log for the job",
-    "gone": "the log has expired",
-    "too-large": "the log is too large to read",
-}
+
+@dataclass(frozen=True, slots=True)
+class JobReading:
+    readings: list[Reading] = field(default_factory=list)  # Empty only if settings ignore the job.
+    unread: list[UnreadStep] = field(default_factory=list)
+    silent: list[Step] = field(default_factory=list)  # Steps whose output may be in what the job uploaded.
 
 
-def _length(step: Step) -> float:
-    return step.seconds
+class _JobReader:
+    def __init__(self, layout: Layout, repository: str) -> None:
+        self.layout = layout
+        self.job = layout.job
+        self.repository = repository
+        self.builds = Builds()
+        self.readings: list[Reading] = []
+        self.unread: list[UnreadStep] = []
 
+    def read(self) -> JobReading:
+        for step in self.layout.steps:
+            self._add(step, self._read_step(step))
+            self._add(step, self._other_reports(step))
+        self.builds.refuse_stale({reading.target for reading in self.readings})
+        # What may be no fuzzer's stays apart, even where its guessed name is a real target's.
+        readings = per_target([reading for reading in self.readings if reading.named != "none"])
+        readings += [reading for reading in self.readings if reading.named == "none"]
+        return JobReading(readings or [read_idle(self.layout)], self.unread, self.layout.silent)
 
-def _fallback_name(job: str, step: Step, several: bool) -> str:
-    weak = {command.target for command in step.commands}
-    command = weak.pop() if len(weak) == 1 else None
-    if several:
-        return command or matrix_value(step.name) or job_name(step.name)
-    return from_variables(step.section) or matrix_value(job) or command or job_name(job)
-
-
-def _without_engine(step: Step, log: str) -> Reading:
-    if trouble := step.trouble:
-        return Reading(*trouble)
-    if step.failed:
-        return unexplained(step)
-    if log != "read":
-        return Reading("unproven", _LOG_STATES[log])
-    return Reading("unproven", NO_ENGINE, patterns=suggest_patterns(step))
-
-
-def loose_crashes(step: Step) -> Reading | None:
-    """Reports in a fuzzing step with no engine around them. Build scripts panic too, which is not one."""
-    passes = [each for each in step.section.runs if not each.engine]
-    crashes = [crash for each in passes for crash in each.crashes]
-    if not step.has_engine and not step.build_failed:
-        crashes += [each.suspect for each in passes if each.suspect]
-    return Reading("crash", crashes=crashes) if crashes else None
-
-
-def _pass_readings(step: Step, fallback: str) -> list[Reading]:
-    names = dict(zip(map(id, step.section.runs), pass_names(step), strict=True))
-    passes, readings = step.engine_passes, []
-    if len({each.file for each in passes if not re.search(r"fuzz-\d+\.log$", each.file)}) > 1:
-        names = {
-            id(each): names[id(each)] or stem(each.file.rpartition(".")[0].removeprefix("fuzz-")) for each in passes
-        }
-    several = len({command.target for command in step.commands}) > 1
-    ambiguous = several or (len(passes) > 1 and any(names[id(each)] for each in passes))
-    for each in passes:
-        reading, name = read_pass(step, each), names[id(each)] or (each.target_hint if ambiguous else None)
-        reading.target = name or fallback
-        if not name and ambiguous:
-            reading.named = "job"
-        if reading.outcome == "clean" and not name and (ambiguous or step.build_failed):
-            reading.outcome, reading.reason = "unproven", "the log does not say which target each pass fuzzed"
-        readings.append(reading)
-    # When engines run side by side, their lines mix, and a closing line could be any one's.
-    if re.search(r"(?m)(?<![&>])&(?![&>\d])|xargs .*-P|\bparallel ", step.section.script) and any(
-        each.crashes for each in readings
-    ):
-        for reading in (each for each in readings if each.outcome == "clean"):
-            reading.outcome, reading.reason = "unproven", "its output is mixed with a crash of another engine"
-    return readings
-
-
-def read_engines(step: Step, fallback: str) -> list[Reading]:
-    readings = _pass_readings(step, fallback)
-    for name in dict.fromkeys(step.section.expected_targets):
-        if all(reading.target != name for reading in readings):
-            readings.append(Reading("not-fuzzed", "the target did not build or never had its turn", target=name))
-    explained = any(reading.outcome != "clean" and not reading.replay for reading in readings)
-    if step.failed and not explained and not step.trouble and any(each.fuzzed for each in step.engine_passes):
-        last = readings[-1]
-        readings.append(replace(unexplained(step), target=last.target, named=last.named, scope=last.scope))
-    return readings
-
-
-def _read_step(step: Step, rule: Fuzzer | None, fallback: str, log: str) -> list[Reading]:
-    loose = loose_crashes(step)
-    if step.has_engine or step.section.expected_targets:
-        readings = read_engines(step, fallback)
-        extra = [*(loose.crashes if loose else []), *(matched_crashes(step, rule) if rule else [])]
-        readings += [Reading("crash", crashes=extra, target=readings[0].target)] if extra else []
-    elif rule:
-        readings = [loose or read_custom(step, rule, has_log=log == "read")]
-    else:
-        reading = loose or _without_engine(step, log)
-        names = {command.target for command in step.commands if command.certain}
-        name = names.pop() if len(names) == 1 else None
-        reading.target, reading.named = name or fallback, "log" if name else "job"
-        if reading.crashes and not any(command.certain for command in step.commands) and log == "read":
-            reading.patterns = suggest_patterns(step)
-        readings = [reading]
-    if rule and rule.target and (not step.has_engine or len({reading.target for reading in readings}) == 1):
+    def _add(self, step: Step, readings: list[Reading]) -> None:
         for reading in readings:
-            reading.target, reading.named = rule.target, "log"
+            reading.step = step.name
+        self.readings += readings
+
+    def _read_step(self, step: Step) -> list[Reading]:
+        if not step.has_output:
+            unseen = read_unseen(self.layout, step)
+            return [unseen] if unseen else []
+        if table := self.layout.described.get(step):
+            return self._described_step(step, table)
+        if step in self.layout.unknown:
+            return self._unknown_step(step)
+        return self._read_parts(step)
+
+    def _read_parts(self, step: Step) -> list[Reading]:
+        readings = []
+        for part in step.parts:
+            if purpose.shows_fuzzing(self.job.name, step, part):
+                readings += self._shown_part(step, part)
+            elif purpose.is_silent(step, part):
+                readings.append(self._silent_part(step, part))
+            else:
+                self.builds.note_step(step, part)
+        return readings
+
+    def _shown_part(self, step: Step, part: Part) -> list[Reading]:
+        by_run = read_runs(part, self.layout.guess(step, part))
+        for run, reading in by_run.items():
+            self.builds.note_run(part, run, reading)
+            if run.fuzzed:
+                reading.seed_folders = loaded_folders(run, reading.target, part, self.job.steps, self.repository)
+        readings = list(by_run.values())
+        return readings + beyond_runs(part, readings)
+
+    def _silent_part(self, step: Step, part: Part) -> Reading:
+        reading = read_silent(part)
+        target = part.script.sole_target
+        may_have_fuzzed = part.script.hides_output or part.seconds >= SHORTEST_NIGHT
+        if reading.cause is Cause.NO_ENGINE and may_have_fuzzed:
+            self._note_unread(step, Cause.NO_ENGINE, target)
+        if target:
+            return replace(reading, target=target)
+        return replace(reading, target=self.layout.guess(step, part), named="job")
+
+    def _unknown_step(self, step: Step) -> list[Reading]:
+        """It becomes no target by itself, since it may be no fuzzer."""
+        for part in step.parts:
+            self.builds.note_step(step, part)
+        self._note_unread(step, Cause.NO_ENGINE if step.ending is Ending.PASSED else Cause.FAILED)
+        if any(run.crashes for run in step.runs):
+            return []
+        part = next((part for part in step.own_parts if part.ending is not Ending.PASSED), step.own_parts[-1])
+        guess = self.layout.guess(step, part)
+        says_it_fuzzes = purpose.step_activity(self.job.name, step) is Activity.FUZZING
+        if says_it_fuzzes and part.ending is Ending.FAILED and (crashes := last_words(part)):
+            return [Reading("crash", crashes=crashes, target=guess, named="aside")]
+        reading = replace(read_unknown(part), target=guess, named="none")
+        # Beside a known engine's step, a test runner is no reason to doubt that engine's targets.
+        if self.layout.known and not says_it_fuzzes and not reading.crashes:
+            return []
+        return [reading]
+
+    def _described_step(self, step: Step, table: Fuzzer) -> list[Reading]:
+        target = table.target or ""
+        crashes = matched_crashes(step, table)
+        if any(purpose.is_engines_own(self.job.name, step, part) for part in step.parts):
+            readings = _renamed(self._read_parts(step), target)
+            if crashes:
+                readings.append(Reading("crash", crashes=crashes, target=readings[0].target))
+            return readings
+        crashes += [crash for run in step.runs for crash in run.crashes]
+        # A fuzzer that passes has caught whatever panicked in it.
+        if step.ending is not Ending.PASSED or status_proves_nothing(step):
+            crashes += [crash for part in step.parts for crash in last_words(part)]
+        if crashes:
+            return [Reading("crash", crashes=crashes, target=target, seconds=step.seconds)]
+        reading = replace(read_described(step, table), target=target)
+        self.builds.note_use(reading)
+        if reading.cause is Cause.STATUS_HIDDEN:
+            self.unread.append(unread_step(table.job, table.step or step.name, step, target, reading.cause))
+        return [reading]
+
+    def _note_unread(self, step: Step, cause: Cause, target: str | None = None) -> None:
+        target = target or steady_name(self.job.name, step, among_others=self.layout.has_several)
+        self.unread.append(unread_step(self.job.name, step.name, step, target, cause))
+
+    def _other_reports(self, step: Step) -> list[Reading]:
+        """Every report of the step that no reading holds yet."""
+        held = {id(crash) for reading in self.readings for crash in reading.crashes}
+        readings = []
+        for part in step.parts:
+            for run in part.section.runs:
+                if crashes := [crash for crash in run.crashes if id(crash) not in held]:
+                    readings.append(replace(self._owner(step, part, run), crashes=crashes))
+        return readings
+
+    def _owner(self, step: Step, part: Part, run: EngineRun) -> Reading:
+        """Whose a report outside the fuzzing is. A step may replay, minimise or print again what an engine found."""
+        in_commands = [call.target for call in part.script.calls if call.engine and call.target]
+        name = run.target or run.target_hint
+        if not name and len(set(in_commands)) == 1:
+            name = in_commands[0]
+        fuzzed = [reading for reading in self.readings if reading.named != "none"]
+        of_that_name = [reading for reading in fuzzed if reading.target == name]
+        crashed = [reading for reading in fuzzed if reading.crashes]
+        if owners := of_that_name or crashed or fuzzed[-1:]:
+            return Reading("crash", target=owners[0].target, named=owners[0].named, scope=owners[0].scope)
+        return Reading("crash", target=name or self.layout.guess(step, part), named="aside")
+
+
+def _renamed(readings: list[Reading], target: str) -> list[Reading]:
+    """For a known engine a table only gives the name, and only if the step has one target.
+
+    An engine that shows itself only when a test fails names the tests, of which clean nights know nothing.
+    """
+    if len({reading.target for reading in readings}) == 1 or all(reading.crashes for reading in readings):
+        for reading in readings:
+            reading.target = target
+            reading.named = "log"
     return readings
 
 
-def _idle(job: str, steps: list[Step], conclusion: str | None, log: str) -> Reading:
-    """Nothing looked like fuzzing. If other nights show that this job fuzzes, this says why it did not tonight."""
-    step = next((step for step in steps if step.failed or step.cut_off), None) or max(steps, key=_length, default=None)
-    if conclusion == "skipped" or not step:
-        reading = (
-            Reading("not-fuzzed", "the job was skipped")
-            if conclusion == "skipped"
-            else Reading("interrupted", "no runner took the job")
-        )
-    else:
-        reading = _without_engine(step, log)
-        reading.step = step.name
-    reading.target, reading.named = job_name(job), "none"
-    return reading
-
-
-def read_job(
-    job: str, conclusion: str | None, steps: list[Step], rules: Sequence[Fuzzer], log: str = "read"
-) -> list[Reading]:
-    rules = [rule for rule in rules if matches(job, rule.job)]
-    if any(rule.ignore and not rule.step for rule in rules):
-        return []
-    ruled = {
-        id(step): rule for rule in reversed(rules) for step in steps if rule.step and matches(step.name, rule.step)
-    }
-    found = fuzzing_steps(job, steps)
-    if whole := next((rule for rule in rules if not rule.step), None):
-        ruled = {id(step): whole for step in found or sorted(steps, key=_length)[-1:]} | ruled
-    steps = [step for step in steps if not (id(step) in ruled and ruled[id(step)].ignore)]
-    chosen = [step for step in steps if step in found or id(step) in ruled]
-    several = len({step.name for step in chosen if step.section.header or step.passed}) > 1
-    readings: list[Reading] = []
-    for step in steps:
-        if step in chosen:
-            new = _read_step(step, ruled.get(id(step)), _fallback_name(job, step, several), log)
-        elif (
-            (crashes := [crash for each in step.section.runs if each.mode != "upkeep" for crash in each.crashes])
-            and not is_upkeep(job, step)
-            and (readings or step.has_engine)
-        ):
-            # A step that prints the log again, or replays what the engine saved.
-            owner = next((reading for reading in readings if reading.crashes), readings[-1] if readings else None)
-            hint = next((each.target or each.target_hint for each in step.engine_passes if each.crashes), None)
-            owner = owner or Reading("crash", target=hint or job_name(job), named="aside")
-            new = [Reading("crash", crashes=crashes, target=owner.target, named=owner.named, scope=owner.scope)]
-        else:
-            continue
-        for reading in new:
-            reading.step = step.name
-            if step.listed and step.listed.conclusion == "skipped" and not reading.crashes:
-                # A target that never builds must show up at zero nights. One that a condition leaves out need not.
-                if conclusion == "success":
-                    reading.named = "none"
-                elif any(other.failed for other in steps):
-                    reading.reason = "a step before the fuzzing failed"
-                else:
-                    reading.outcome, reading.reason = "interrupted", "the job ended before the fuzzing"
-        readings += new
-    return _per_target(readings) or [_idle(job, steps, conclusion, log)]
-
-
-def _per_target(readings: list[Reading]) -> list[Reading]:
-    grouped: dict[tuple[str, str], list[Reading]] = defaultdict(list)
-    for reading in readings:
-        scopes = {each.scope for each in readings if each.target == reading.target and each.scope}
-        reading.scope = scopes.pop() if len(scopes) == 1 else reading.scope
-        grouped[reading.target, reading.scope].append(reading)
-    combined = []
-    for place, group in enumerate(grouped.values()):
-        # A twin step that was skipped, or one that only handles the engine's files, takes nothing from what it showed.
-        shown = any(reading.engine for reading in group)
-        combined.append(combine([reading for reading in group if reading.engine or reading.crashes or not shown]))
-        combined[-1].place = place
-    return combined
+def read_job(job: JobLog, tables: Sequence[Fuzzer] = (), repository: str = "") -> JobReading:
+    """`repository` is OWNER/NAME, which tells where in an import path the repository's own folders begin."""
+    own = [table for table in tables if matches(job.name, table.job)]
+    if any(table.ignore and not table.step for table in own):
+        return JobReading()
+    return _JobReader(Layout(job, own), repository).read()

@@ -1,10 +1,14 @@
-"""Says which target each pass fuzzed. The same target must get the same name on clean nights and on crashing ones."""
+"""Says which target each run of an engine fuzzed. A target must get the same name on clean and on crashing nights."""
 
 import re
+from collections.abc import Sequence
 
-from ledger.logs.commands import fuzz_commands, specific, stem
-from ledger.logs.shell import hides_status
-from ledger.logs.steps import Step
+from ledger.logs.command_line import specific, target_in_path
+from ledger.logs.commands import Call, Role, call_of
+from ledger.logs.complaints import complaints_in
+from ledger.logs.shell import Command, split_words
+from ledger.logs.steps import Ending, Part
+from ledger.logs.titles import Activity, activity
 from ledger.logs.transcript import EngineRun, Section
 from ledger.text import vocabulary
 
@@ -14,6 +18,9 @@ _ANNOUNCED = re.compile(
     r"|(?:running|run|starting|selected) (?:fuzz(?:er|ing)?(?: target| test)?|target|script|harness):?|target:)"
     r" +[\"'`]?([\w./+-]*\w)"
 )
+_HEADING = re.compile(r"(?:##\[group\]|[=*#>-]{2,} *|\[\d+/\d+\] +|Running )([\w./+-]*\w)(?: \(.*\))?[ =*#<.:-]*$")
+_GO_TARGET = re.compile(r"(?<![\w-])Fuzz[A-Z_0-9]\w*")
+_CORPUS_OF = re.compile(r"(?:corpus|corpora|seeds)[/\\]([^/\\]+)[/\\]?$|([^/\\]+?)(?:_seed)?[-_]corpus[/\\]?$")
 _PROSE = vocabulary(
     "for with in on the is was will has started starting complete completed finished done failed passed succeeded "
     "time duration budget using and of to at seed seeds results summary each every now process command engine logs "
@@ -21,91 +28,161 @@ _PROSE = vocabulary(
 )
 _VARIABLES = re.compile(r"(?i)(fuzz_?)?(target|name|func|test)(_name)?|fuzzer(_name)?|fuzz")
 # Matrix values that say how a target ran, not which.
-_VARIANT = re.compile(
+VARIANT = re.compile(
     r"(?i)address|undefined|memory|thread|leak|none|[almt]san|ubsan|ubuntu.*|windows.*|macos.*|linux.*|x86.*|x64|amd64"
     r"|arm.*|aarch64.*|i[36]86.*|(go|py|python|node|shard|jdk)?[ -]?v?[\d.]+[xsmh]?|stable|beta|debug|release"
-    r"|true|false"
-    r"|clang.*|gcc.*|honggfuzz|.*\s.*"
+    r"|true|false|clang.*|gcc.*|honggfuzz|.*\s.*"
 )
 
 
-def _announced(lines: list[str]) -> str | None:
-    """The last command that the output echoes or, failing that, the last line that says what comes next."""
-    echoed = [text for text in lines if "fuzz" in text.lower() or "-max_total_time" in text]
-    for text in reversed(echoed):
-        for command in [] if text.startswith("\t") else fuzz_commands(text, {}):
-            if command.target and (command.certain or text.startswith("+")):
-                return command.target
+def _is_name(word: str | None) -> bool:
+    return bool(word and word.lower() not in _PROSE and not word[0].isdigit())
+
+
+def _echoed(lines: Sequence[str]) -> str | None:
+    """The target of the last command that make, or a shell's trace, printed."""
     for text in reversed(lines):
-        found = _ANNOUNCED.match(text[:300])
-        if found and (name := found[1] or stem(found[2])) and name.lower() not in _PROSE and not name[0].isdigit():
-            return name
+        if text.startswith("\t") or not ("fuzz" in text.lower() or "-max_total_time" in text):
+            continue
+        last_command = re.split(r"&&|;", text[:2000].lstrip("+$ "))[-1]
+        words = split_words(re.split(r" \||\d?>", last_command)[0])
+        if not words:
+            continue
+        call = call_of(Command(tuple(words)))
+        traced = text.startswith("+") and (call.goal or call.may_be_fuzzer)
+        if call.target and (call.role is Role.ENGINE or traced):
+            return call.target
     return None
 
 
-def _from_script(step: Step) -> list[str | None]:
-    """The nth pass is the nth command's, if the numbers agree."""
-    section, commands = step.section, [each for each in step.commands if each.direct]
-    names, count = [command.target for command in commands], sum(each.mode != "upkeep" for each in section.runs)
-    if count < len(names):
-        said = set(re.findall(r"[\w.+-]+", " ".join(step.complaints)))
-        names = [name for name in names if name not in said]
-    # Without a way round a failure, the script stops at it, and the passes are its first commands.
-    stops_early = (
-        count < len(names)
-        and step.failed
-        and not hides_status(section.script, section.shell)
-        and "||" not in section.script
-    )
+def _announced(run: EngineRun) -> str | None:
+    """By the output just before the run."""
+    if echoed := _echoed(run.preamble):
+        return echoed
+    for text in reversed(run.preamble):
+        if found := _ANNOUNCED.match(text[:300]):
+            name = found[1] or target_in_path(found[2])
+            if _is_name(name):
+                return name
+    # Go's targets are known by their form, whatever stands around them.
+    mentioned: set[str] = {name for text in run.preamble[-5:] for name in _GO_TARGET.findall(text[:300])}
+    if run.engine == "Go" and len(mentioned) == 1:
+        return mentioned.pop()
+    return None
+
+
+def _from_corpus(run: EngineRun) -> str | None:
+    found = _CORPUS_OF.search(run.corpus_folders[0][-300:]) if run.corpus_folders else None
+    if not found:
+        return None
+    return specific(found[1] or found[2])
+
+
+def _from_heading(run: EngineRun) -> str | None:
+    for text in reversed(run.preamble[-8:]):
+        if found := _HEADING.match(text[:300]):
+            name = target_in_path(found[1])
+            if name and _is_name(name) and activity(name) is not Activity.CHORE:
+                return name
+    return None
+
+
+def name_in_loop(run: EngineRun) -> str | None:
+    """What tells one turn of a loop from the next. On its own, it is too weak to name a step's only run."""
+    return _from_corpus(run) or _from_heading(run)
+
+
+def _one_per_branch(calls: Sequence[Call]) -> list[Call]:
+    """An if and its else that start the same target start it once."""
+    kept: list[Call] = []
+    for call in calls:
+        twin = kept and kept[-1].target == call.target and kept[-1].command.conditional and call.command.conditional
+        if not twin:
+            kept.append(call)
+    return kept
+
+
+def _from_script(part: Part) -> list[str | None]:
+    """The nth run is the nth command's, if the numbers agree. Otherwise nothing."""
+    calls = [call for call in part.script.fuzzers if call.engine or not (call.goal or call.line.is_launcher)]
+    count = len(part.engine_runs)
+    if count != len(calls):
+        calls = _one_per_branch(calls)
+    if count < len(calls):
+        early = [text for run in part.engine_runs[:1] for text in run.preamble[-40:]]
+        blamed = set(re.findall(r"[\w.+-]+", " ".join([*part.complaints, *complaints_in(early)])))
+        calls = [call for call in calls if call.target not in blamed]
+    names = [call.target for call in calls]
     if len(set(names)) == 1:
-        names *= count
-    elif count != len(names) and not stops_early:
-        names = []
-    remaining = iter(names)
-    return [None if each.mode == "upkeep" else next(remaining, None) for each in section.runs]
-
-
-def _from_corpus(each: EngineRun) -> str | None:
-    found = re.search(
-        r"(?:corpus|corpora|seeds)[/\\]([^/\\]+)[/\\]?$|([^/\\]+?)(?:_seed)?[-_]corpus[/\\]?$",
-        "".join(each.corpus_folders[:1]),
-    )
-    return specific(found[1] or found[2]) if found else None
+        return names[:1] * count
+    # With no way round a failure, the script stops at it, and the runs are its first commands.
+    stopped_early = part.ending is not Ending.PASSED and not part.script.hides_status
+    if count == len(names) or (count < len(names) and stopped_early):
+        return names[:count]
+    return []
 
 
 def from_variables(section: Section) -> str | None:
-    values = (value for key, value in section.env.items() if _VARIABLES.fullmatch(key))
-    return next((value for value in values if specific(value) and not _VARIANT.fullmatch(value)), None)
+    for key, value in section.env.items():
+        if _VARIABLES.fullmatch(key) and specific(value) and not VARIANT.fullmatch(value):
+            return value
+    return None
 
 
-def pass_names(step: Step) -> list[str | None]:
-    """A name per pass, or None where only the step or job can supply one."""
-    passes = step.section.runs
-    if all(each.target or each.mode == "upkeep" for each in passes):
-        return [each.target for each in passes]
-    return [
-        each.target
-        or scripted
-        or _announced(each.preamble)
-        or (from_variables(step.section) if len(passes) == 1 else _from_corpus(each))
-        for each, scripted in zip(passes, _from_script(step), strict=True)
-    ]
+def _name(part: Part, run: EngineRun, scripted: str | None) -> str | None:
+    if scripted and len(part.script.targets) == 1:
+        return scripted
+    announced = _announced(run)
+    # Counting commands is a guess. The output's word is better, where the script agrees that there is such a target.
+    if announced and (announced in part.script.targets or not scripted):
+        return announced
+    return scripted
+
+
+def run_names(part: Part) -> dict[EngineRun, str | None]:
+    """None where only the step or the job can supply a name."""
+    runs = part.engine_runs
+    names = {run: run.target for run in runs}
+    if all(names.values()):
+        return names
+    scripted = dict(zip(runs, _from_script(part), strict=False))
+    files = {run.file for run in runs if not re.search(r"fuzz-\d+\.log$", run.file)}
+    for run in runs:
+        name = run.target or _name(part, run, scripted.get(run))
+        if not name and len(runs) == 1:
+            name = from_variables(part.section)
+        if not name and len(runs) > 1:
+            name = name_in_loop(run)
+        if not name and len(files) > 1:
+            name = target_in_path(run.file.rpartition(".")[0].removeprefix("fuzz-"))
+        names[run] = name
+    return names
 
 
 def matrix_value(title: str) -> str | None:
     """The one word in a job's or step's title that could be a target."""
     # A called workflow's job comes after its caller's name and a slash.
     last = re.split(r" / (?![^(]*\))", title)[-1]
-    if values := re.search(r"\(([^()]*)\)\s*$", last):
-        kept = [value.strip() for value in values[1].split(",") if not _VARIANT.fullmatch(value.strip())]
-        if kept := [value for value in kept if specific(value.replace("/", "-"))]:
-            return "-".join(kept)
-        last = last[: values.start()]
+    if in_brackets := re.search(r"\(([^()]*)\)\s*$", last):
+        values = [value.strip() for value in in_brackets[1].split(",")]
+        names = [value for value in values if not VARIANT.fullmatch(value) and specific(value.replace("/", "-"))]
+        if names:
+            return "-".join(names)
+        last = last[: in_brackets.start()]
     words = [word for word in re.sub(r" for \d+\w*$", "", last).replace(":", " ").split() if specific(word)]
-    return words[0] if len(words) == 1 else None
+    if len(words) != 1:
+        return None
+    return words[0]
 
 
-def job_name(title: str) -> str:
-    """A target's name when the job's title is all there is."""
+def title_name(title: str) -> str:
+    """A target's name when a job's or step's title is all there is."""
     plain = re.sub(r"\s*\(.*\)", "", title)
     return matrix_value(title) or "-".join(re.findall(r"[\w.+]+", plain.lower()))[:100] or "fuzz"
+
+
+def guessed_name(job: str, step: str, part: Part, *, among_others: bool) -> str:
+    """For a run that nothing names. `among_others`: other steps of the job fuzz too, so the job's title is no use."""
+    if among_others:
+        return part.script.sole_target or title_name(step)
+    return from_variables(part.section) or matrix_value(job) or part.script.sole_target or title_name(job)

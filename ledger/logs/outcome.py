@@ -1,147 +1,269 @@
-"""Rules 1 to 4: what one pass of an engine proves."""
+"""Rules 1 to 4: what one run of an engine proves."""
 
-import re
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from ledger.logs.complaints import says_machine_trouble
 from ledger.logs.crash import Crash
-from ledger.logs.stacks import first_stack
-from ledger.logs.shell import budget
-from ledger.logs.steps import Step
+from ledger.logs.engines import partial_report
+from ledger.logs.steps import Ending, Part
 from ledger.logs.transcript import EngineRun
 from ledger.model.base import Named, Outcome
+from ledger.model.causes import Cause
 
 
 @dataclass(slots=True)
 class Reading:
+    """What a log shows of one target. The fields are those of `Result`, which says what each means."""
+
     outcome: Outcome
-    reason: str = ""
+    cause: Cause | None = None
     crashes: list[Crash] = field(default_factory=list)
+    target: str = ""
+    named: Named = "log"
+    scope: str = ""
+    step: str = ""
     engine: str = ""
     seconds: float = 0
     executions: int | None = None
     coverage: int | None = None
-    target: str = ""
-    place: int = 0  # Among the job's targets. Unlike the name, settings do not change it.
-    named: Named = "log"
-    scope: str = ""
-    step: str = ""
-    replay: bool = False
-    patterns: tuple[str, ...] | None = None
+    start_coverage: int | None = None
+    loaded: int | None = None
+    kept: int | None = None
+    max_len: int | None = None
+    seed_folders: list[str] = field(default_factory=list)  # As the step would spell them.
+    place: int = 0  # Among the job's targets. Sightings' keys use it, since settings change the name.
+
+    @property
+    def is_replay(self) -> bool:
+        return self.cause is Cause.REPLAY_ONLY
 
 
-def unexplained(step: Step) -> Reading:
-    lines = [text for text in step.section.tail[-25:] if not text.startswith("##[endgroup]")]
-    crash = Crash("unexplained", "fuzzing failed", "the log gives no recognised reason", lines=lines)
-    if first_stack(lines) or any(re.match(r"Base64: |(READ|WRITE) of size", text) for text in lines):
-        # Part of a report that a script filtered. It may be a memory error's, so it gets a restricted kind.
-        crash = Crash("crash", "crash", frames=first_stack(lines), lines=lines)
-    return Reading("crash", "the fuzzing step failed", [crash])
+_CUT_SHORT: dict[Ending, tuple[Outcome, Cause]] = {
+    Ending.SKIPPED: ("not-fuzzed", Cause.STEP_SKIPPED),
+    Ending.CANCELLED: ("interrupted", Cause.CANCELLED),
+    Ending.RUNNER_LOST: ("interrupted", Cause.RUNNER_LOST),
+    Ending.STOPPED_FROM_OUTSIDE: ("interrupted", Cause.STOPPED_FROM_OUTSIDE),
+    Ending.TIME_LIMIT: ("interrupted", Cause.TIMED_OUT),
+}
+_WORST_FIRST: tuple[Outcome, ...] = ("crash", "interrupted", "unproven", "not-fuzzed", "clean")
+_SUREST_FIRST: tuple[Named, ...] = ("log", "job", "aside")
 
 
-def _window(step: Step, each: EngineRun) -> tuple[float, float] | None:
-    """From the end of the pass before to the start of the next: all that a `timeout` around it could measure."""
-    passes = step.section.runs
-    index = next(index for index, other in enumerate(passes) if other is each)
-    before = passes[index - 1].ended_at or passes[index - 1].progress_at if index else step.section.began
-    after = passes[index + 1].began if index + 1 < len(passes) else step.section.ended
-    return (before, after) if before and after else None
+def cut_short(ending: Ending) -> Reading | None:
+    """For a step that something other than itself kept from its end."""
+    if ending not in _CUT_SHORT:
+        return None
+    return Reading(*_CUT_SHORT[ending])
 
 
-def _hit_limit(step: Step, each: EngineRun) -> bool:
-    """A process that is killed says nothing, so only the time can tell a limit from the out-of-memory killer."""
-    if step.timed_out and each is step.section.runs[-1]:
-        return True
-    window = _window(step, each)
-    return bool(step.limit and window and window[1] - window[0] >= step.limit * 0.95)
+def unexplained(part: Part) -> Reading:
+    lines = [text for text in part.section.tail[-25:] if not text.startswith("##[endgroup]")]
+    crash = partial_report(lines)
+    if crash is None:
+        crash = Crash("unexplained", "fuzzing failed", "the log gives no recognised reason", lines=lines)
+    return Reading("crash", Cause.FAILED, [crash])
 
 
-def _overran(step: Step, each: EngineRun) -> bool:
-    """A limit that only guards against a hang is not the planned end of the fuzzing."""
-    window, planned = _window(step, each), budget(step.section.script, step.section.env)
-    return bool(window and planned and each.began and (each.ended_at or window[1]) - each.began > planned * 1.05 + 10)
+def failure(part: Part) -> Reading:
+    """For a known engine's step that failed: a finding, unless another tool owns up to it."""
+    if any(map(says_machine_trouble, part.section.tail[-12:])):
+        return Reading("interrupted", Cause.STOPPED_FROM_OUTSIDE)
+    died_fuzzing = any(run.fuzzed and not run.end for run in part.engine_runs)
+    if part.complaints and not died_fuzzing:
+        return Reading("not-fuzzed", Cause.DID_NOT_START)
+    return unexplained(part)
 
 
-def _seconds_until_stopped(step: Step, each: EngineRun) -> float:
-    """libFuzzer reports at every doubling, so more than twice the time of the last report is a stall, not fuzzing."""
-    window = _window(step, each)
-    if not (each.began and each.progress_at and window):
-        return each.seconds
-    return max(each.seconds, min((each.ended_at or window[1]) - each.began, 2 * (each.progress_at - each.began)))
+def only_replayed(run: EngineRun) -> bool:
+    return run.mode == "replay" or (run.mode == "fuzz" and run.end == "finished" and not run.fuzzed)
 
 
-def _judge(step: Step, each: EngineRun) -> Reading:
-    if each.crashes or (each.suspect and not each.end):
-        return Reading("crash", crashes=each.crashes or ([each.suspect] if each.suspect else []))
-    if each.mode == "refused":
-        return Reading("not-fuzzed", "the engine did not start, or found no such target")
-    if each.mode == "replay" or (each.end == "finished" and not each.fuzzed and not each.end_in_doubt):
-        return Reading("not-fuzzed", "no new input was tried", replay=True)
-    if each.exited_with_error and not step.trouble:
-        return unexplained(step)
-    is_last = each is step.section.runs[-1]
-    stopped = each.end == "stopped"
-    if each.end == "finished" and not each.end_in_doubt:
-        if (
-            each.tells_interruption
-            or not is_last
-            or step.passed
-            or not (step.cut_off or (step.failed and step.limit) or step.timed_out)
-        ):
-            return Reading("clean", seconds=each.seconds)
-        stopped = True
-    if stopped or _hit_limit(step, each):
-        if _overran(step, each):
-            return Reading("unproven", "the engine outlived its own time budget and had to be stopped")
-        if step.passed and each.fuzzed and not each.end_in_doubt:
-            return Reading("clean", "stopped by the workflow's time limit", seconds=_seconds_until_stopped(step, each))
-        return Reading("interrupted", "the engine was stopped before it was done")
-    if trouble := step.trouble:
-        return Reading(*trouble)
-    if step.failed:
-        return unexplained(step)
-    return Reading("unproven" if step.passed else "interrupted", "the engine's output does not show how it ended")
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One run of an engine within its step."""
+
+    part: Part
+    run: EngineRun
+    is_last: bool
+    # From the end of the run before to the start of the next: all that a `timeout` around it could measure.
+    opened: float | None
+    closed: float | None
+
+    @property
+    def reached_limit(self) -> bool:
+        """A process that is killed says nothing, so only the time can tell a limit from the out-of-memory killer."""
+        if self.is_last and self.part.ending is Ending.TIME_LIMIT:
+            return True
+        limit = self.part.script.time_limit
+        return bool(limit and self.opened and self.closed and self.closed - self.opened >= limit * 0.95)
+
+    @property
+    def elapsed(self) -> float:
+        ended = self.run.ended_at or self.closed
+        if not self.run.began or not ended:
+            return 0
+        return ended - self.run.began
+
+    @property
+    def overran(self) -> bool:
+        """A limit that only guards against a hang is not the planned end of the fuzzing."""
+        budget = self.part.script.budget
+        return budget is not None and self.elapsed > budget * 1.05 + 10
+
+    @property
+    def seconds_until_stopped(self) -> float:
+        """libFuzzer reports at every doubling, so more than twice the time of the last report is a stall."""
+        run = self.run
+        if not run.began or not run.progress_at:
+            return run.seconds
+        return max(run.seconds, min(self.elapsed, 2 * (run.progress_at - run.began)))
+
+    @property
+    def finished(self) -> bool:
+        """It came to its own end. An engine that says the same when interrupted needs the step's word too."""
+        run = self.run
+        if run.end != "finished" or run.end_in_doubt:
+            return False
+        return run.tells_interruption or not self.is_last or self.part.ending not in _CUT_SHORT
 
 
-def read_pass(step: Step, each: EngineRun) -> Reading:
-    reading = _judge(step, each)
-    reading.engine, reading.executions, reading.coverage = each.engine, each.executions, each.coverage
-    reading.seconds, reading.scope = reading.seconds or each.seconds, each.scope
-    return reading
+def turns(part: Part) -> list[Turn]:
+    runs = part.engine_runs
+    openings = [part.section.began, *(run.ended_at or run.progress_at for run in runs)]
+    closings = [*(run.began for run in runs[1:]), part.section.ended]
+    return [
+        Turn(part, run, run is runs[-1], opened, closed)
+        for run, opened, closed in zip(runs, openings, closings, strict=False)
+    ]
 
 
-def _repeats(crash: Crash, other: Crash) -> bool:
+def _was_stopped(turn: Turn) -> Reading:
+    """The engine says that it was stopped, or it fell silent as its time ran out."""
+    run = turn.run
+    ending = turn.part.ending
+    if turn.overran:
+        return Reading("unproven", Cause.OVERRAN)
+    # A script that passes after stopping its engine meant to stop it, whether or not we can see its limit.
+    planned = turn.reached_limit or ending is Ending.PASSED
+    if planned and run.fuzzed and not run.end_in_doubt and (ending is not Ending.FAILED or run.end or not turn.is_last):
+        return Reading("clean", Cause.TIME_LIMIT, seconds=turn.seconds_until_stopped)
+    return cut_short(ending) or Reading("interrupted", Cause.STOPPED_EARLY)
+
+
+def _judge(turn: Turn) -> Reading:
+    run = turn.run
+    part = turn.part
+    if run.crashes:
+        return Reading("crash", crashes=list(run.crashes))
+    if run.suspect and not run.end:
+        return Reading("crash", crashes=[run.suspect])
+    if run.mode == "refused":
+        return Reading("not-fuzzed", Cause.REFUSED)
+    if only_replayed(run) and not run.end_in_doubt:
+        return Reading("not-fuzzed", Cause.REPLAY_ONLY)
+    if run.exited_with_error and not (turn.is_last and part.ending in _CUT_SHORT):
+        return failure(part)
+    if turn.finished:
+        return Reading("clean")
+    said_so = run.end == "stopped" or (run.end == "finished" and not run.end_in_doubt)
+    if said_so or turn.reached_limit:
+        return _was_stopped(turn)
+    if part.ending is Ending.FAILED:
+        return failure(part)
+    if part.ending is Ending.UNKNOWN:
+        return Reading("interrupted", Cause.NO_END)
+    return cut_short(part.ending) or Reading("unproven", Cause.NO_END)
+
+
+def read_turn(turn: Turn) -> Reading:
+    run = turn.run
+    reading = _judge(turn)
+    return replace(
+        reading,
+        engine=run.engine,
+        scope=run.scope,
+        seconds=reading.seconds or run.seconds,
+        executions=run.executions,
+        coverage=run.coverage,
+        start_coverage=run.start_coverage,
+        loaded=run.loaded,
+        kept=run.kept,
+        max_len=run.max_len,
+    )
+
+
+def _announces(crash: Crash, other: Crash) -> bool:
     """Whether a report with no stack only announces `other`, as a tally or a line ahead of a replay does."""
     if crash.kind == "unexplained":
         return other.kind != "unexplained"
-    general = crash.kind == "crash" and other.kind not in ("timeout", "oom", "undefined", "unexplained")
-    closer = not other.has_no_location or (
-        crash.what == crash.kind and not crash.input_name and (other.what != other.kind or bool(other.input_name))
-    )
-    alike = crash.kind == other.kind and crash.what in (other.what, crash.kind)
-    return crash.has_no_location and closer and (general or alike)
+    if not crash.has_no_location:
+        return False
+    is_bare_tally = crash.what == crash.kind and not crash.input_name
+    other_says_more = other.what != other.kind or bool(other.input_name)
+    if other.has_no_location and not (is_bare_tally and other_says_more):
+        return False
+    if crash.kind == "crash" and other.kind not in ("timeout", "oom", "undefined", "unexplained"):
+        return True
+    return crash.kind == other.kind and crash.what in (other.what, crash.kind)
 
 
-def distinct(crashes: list[Crash]) -> list[Crash]:
+def distinct(crashes: Sequence[Crash]) -> list[Crash]:
     kept = []
     for crash in crashes:
-        fuller = next((other for other in crashes if other is not crash and _repeats(crash, other)), None)
+        fuller = next((other for other in crashes if other is not crash and _announces(crash, other)), None)
         if fuller is None:
             kept.append(crash)
         elif not fuller.input_name:
-            fuller.input_name, fuller.data = crash.input_name, crash.data
-    return kept or crashes
+            fuller.input_name = crash.input_name
+            fuller.data = crash.data
+    return kept or list(crashes)
 
 
-def combine(readings: list[Reading]) -> Reading:
-    """One outcome from several passes. A replay beside real fuzzing is no fault; any other shortfall is."""
-    if len(readings) == 1 and len(readings[0].crashes) < 2:
-        return readings[0]
-    order = ("crash", "interrupted", "unproven", "not-fuzzed", "clean")
-    worst = min(readings, key=lambda reading: (reading.replay, order.index(reading.outcome)))
+def _most(figures: Sequence[int | None]) -> int | None:
+    return max((figure for figure in figures if figure is not None), default=None)
+
+
+def combine(readings: Sequence[Reading]) -> Reading:
+    """One outcome from several runs. A replay beside real fuzzing is no fault; any other shortfall is."""
+    real = [reading for reading in readings if not reading.is_replay] or readings
+    worst = min(real, key=lambda reading: _WORST_FIRST.index(reading.outcome))
     # A log that is printed twice, or whose end is shown again in a summary, was still fuzzed once.
-    passes = {(reading.executions, reading.seconds) for reading in readings if reading.outcome == "clean"}
-    worst.crashes = distinct([crash for reading in readings for crash in reading.crashes])
-    if worst.outcome == "clean":
-        worst.seconds = sum(seconds for _, seconds in passes)
-        worst.executions = sum(executions or 0 for executions, _ in passes) or None
-    return worst
+    efforts = {(reading.executions or 0, reading.seconds) for reading in real}
+    return replace(
+        worst,
+        crashes=distinct([crash for reading in readings for crash in reading.crashes]),
+        seconds=sum(seconds for _, seconds in efforts),
+        executions=sum(executions for executions, _ in efforts) or None,
+        coverage=_most([reading.coverage for reading in real]),
+        kept=_most([reading.kept for reading in real]),
+        max_len=min((reading.max_len for reading in real if reading.max_len), default=None),
+        seed_folders=sorted({folder for reading in real for folder in reading.seed_folders}),
+    )
+
+
+def _of_one_target(group: Sequence[Reading], place: int) -> Reading:
+    shown = group
+    # A twin step that was skipped, or one that only handles the engine's files, takes nothing from what it showed.
+    if any(reading.engine for reading in group):
+        shown = [reading for reading in group if reading.engine or reading.crashes]
+    combined = combine(shown)
+    combined.place = place
+    combined.named = min((reading.named for reading in group), key=_SUREST_FIRST.index)
+    return combined
+
+
+def per_target(readings: Sequence[Reading]) -> list[Reading]:
+    """One for each target, in the order in which they first appear. Packages may each have a target of one name."""
+    scopes: dict[str, set[str]] = defaultdict(set)
+    for reading in readings:
+        if reading.scope:
+            scopes[reading.target].add(reading.scope)
+    groups: dict[tuple[str, str], list[Reading]] = defaultdict(list)
+    for reading in readings:
+        # A run that ended early may not have printed its package.
+        if len(scopes[reading.target]) == 1:
+            (reading.scope,) = scopes[reading.target]
+        groups[reading.target, reading.scope].append(reading)
+    return [_of_one_target(group, place) for place, group in enumerate(groups.values())]

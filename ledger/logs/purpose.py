@@ -1,122 +1,126 @@
-"""Which of a job's steps fuzz.
+"""What a step is for, where no report of a crash is at stake.
 
-Output is the best witness, then the command. Names are a last resort, since most steps that say "fuzz" do not.
+Output is the best witness, then the commands. Titles come last, since most steps that say "fuzz" do not.
 """
 
-import re
-from functools import lru_cache
+from ledger.logs.command_line import file_name
+from ledger.logs.commands import Role
+from ledger.logs.outcome import only_replayed
+from ledger.logs.steps import Ending, Part, Step
+from ledger.logs.titles import Activity, activity, says_replay
 
-from ledger.logs.outcome import read_pass
-from ledger.logs.steps import Step
-from ledger.text import vocabulary
-
-_CHORES = vocabulary(
-    "install installing build building compile upload download cache restore save persist report reports summary "
-    "summarise summarize setup set checkout minimise minimize cmin tmin prune merge coverage archive store extract "
-    "list discover notify issue create executable fail check verify locate prepare clean cleanup lint regression "
-    "replay read find get determine generate collect enumerate select compute resolve detect publish push commit "
-    "fetch update copy show print open comment dependencies configure reproduce sync backup send package seed corpus "
-    "corpora stats statistics artifacts results logs log output compress triage"
-)
-_JOB_CHORES = vocabulary(
-    "build report notify list discover prune coverage cmin minimise minimize issue fail failure failures fix lint "
-    "verify setup prepare matrix plan summary publish merge"
-)
-_ALSO_FUZZES = re.compile(r"(?i)(and|&|\+) (run|fuzz)")
-_LEADS_WITH_FUZZ = re.compile(r"(?i)(?:(?:run|deep|bazel|cargo|go|nightly) )*fuzz\w*(?:$| ([\w/-]*))")
-_UPKEEP = re.compile(r"(?i)\b(coverage(?!.guided)|minimi[sz]\w+|prune|cmin|tmin)\b")
-_SHOWS_A_FILE = re.compile(r"\b(cat|tail|head|grep|sed|awk|type|Get-Content) ")
+# How many seconds a step must last to be real work, by what it seems to do. Under ten is never a night.
+_WORK_FROM = {Activity.FUZZING: 0, Activity.TESTING: 10, Activity.UNKNOWN: 60, Activity.ERRAND: 300}
+_REPORTING_JOBS = ("report", "notify", "summary", "coverage", "lint", "issue", "triage")
 
 
-@lru_cache(4096)
-def is_chore(step: str) -> bool:
-    """ "Fuzz with the old corpus" fuzzes, and "Sync the fuzz corpus" does not."""
-    name = step.lower().replace("coverage-guided", "")
-    leading = _LEADS_WITH_FUZZ.match(name)
-    words = [leading[1]] if leading else re.findall(r"[\w/-]+", name)
-    return not _CHORES.isdisjoint(words) and not _ALSO_FUZZES.search(name)
-
-
-def _is_chore_job(job: str) -> bool:
-    return not _JOB_CHORES.isdisjoint(re.findall(r"\w+", job.lower())) and not _ALSO_FUZZES.search(job)
-
-
-def _says_fuzz(step: Step) -> bool:
-    return bool(_LEADS_WITH_FUZZ.match(step.name)) and not is_chore(step.name)
-
-
-def _names_its_target(step: Step) -> bool:
-    """As in "Fuzz merge", where merge is the target."""
-    return any(each.certain and each.target and each.target in step.name.split() for each in step.commands)
-
-
-def starts_engine(step: Step) -> bool:
-    return any(command.certain for command in step.commands) and (not is_chore(step.name) or _names_its_target(step))
-
-
-def is_upkeep(job: str, step: Step) -> bool:
+def is_upkeep(part: Part) -> bool:
     """Pruning, coverage and ClusterFuzzLite's build check all start engines, but not in order to find bugs."""
-    section = step.section
-    if section.upkeep or section.env.get("mode") in ("prune", "coverage") or "build_fuzzers" in section.header:
+    if part.section.upkeep or "build_fuzzers" in part.section.header:
         return True
-    if section.runs and all(each.mode == "upkeep" for each in section.runs):
+    return part.is_action and part.script.roles == {Role.UPKEEP}
+
+
+def starts_engine(step: Step, part: Part) -> bool:
+    """By its script. "Reproduce the crash" has such a command too, but gives it no time to fuzz in."""
+    script = part.script
+    if not script.engine_calls or is_upkeep(part):
+        return False
+    if script.budget or script.time_limit or activity(step.name) is not Activity.CHORE:
         return True
-    named = (_UPKEEP.search(step.name) and is_chore(step.name)) or (
-        _UPKEEP.search(job) and "fuzz" not in step.name.lower() and not _ALSO_FUZZES.search(job)
-    )
-    return (
-        bool(named)
-        and not _names_its_target(step)
-        and not any(each.engine == "cargo-fuzz" and each.fuzzed for each in section.runs)
-    )
+    # As in "Fuzz merge", where merge is the target.
+    return not script.targets.isdisjoint(step.name.split())
 
 
-def _only_replays(step: Step) -> bool:
-    return step.has_engine and all(read_pass(step, each).replay for each in step.engine_passes)
+def is_silent(step: Step, part: Part) -> bool:
+    return not part.engine_runs and starts_engine(step, part)
 
 
-def _repeats_another(step: Step) -> bool:
-    """It prints a log, or replays a crash, rather than starting to fuzz."""
-    shows = not step.commands and bool(_SHOWS_A_FILE.search(step.section.script))
-    return shows or (is_chore(step.name) and not any(each.fuzzed for each in step.engine_passes))
+def reprints(step: Step, part: Part) -> bool:
+    """The engine's output in it is a file that an earlier step or job wrote."""
+    if not part.engine_runs or part.script.engine_calls:
+        return False
+    if part.script.only_prints_files:
+        return True
+    too_quick = part.seconds < max(run.seconds for run in part.engine_runs) / 2
+    return too_quick and activity(step.name) in (Activity.CHORE, Activity.ERRAND)
 
 
-def _by_name(job: str, steps: list[Step], sure: list[Step]) -> list[Step]:
-    def sounds_like_fuzzing(step: Step) -> bool:
-        action = re.match(r"Run [\w.-]+/[\w./-]+@", step.name)
-        return (
-            not action
-            and not is_chore(step.name)
-            and "fuzz" in f"{step.name} {step.section.script if step.commands else ''}".lower()
-        )
-
-    if _is_chore_job(job):
-        return []
-    if sure:
-        # Beside known engines, such a step is one more target only if it failed or ran for long.
-        others = (step for step in steps if step.name not in {each.name for each in sure})
-        return [step for step in others if _says_fuzz(step) and (step.failed or step.seconds >= 60)]
-    if named := [step for step in steps if sounds_like_fuzzing(step)]:
-        return named
-    long = [step for step in steps if not is_chore(step.name) and step.section.script and step.seconds >= 60]
-    return [max(long, key=lambda step: step.seconds)] if long and "fuzz" in job.lower() else []
+def shows_fuzzing(job: str, step: Step, part: Part) -> bool:
+    """An engine in its output fuzzed, or set out to."""
+    runs = part.engine_runs
+    if not runs and not part.section.expected_targets:
+        return False
+    if is_upkeep(part) or reprints(step, part):
+        return False
+    if part.section.expected_targets or any(run.fuzzed for run in runs):
+        return True
+    # It only printed its help, or ran old inputs on purpose.
+    if Role.UPKEEP in part.script.roles and not part.script.engine_calls:
+        return False
+    if any(run.mode == "fuzz" and run.has_start and not only_replayed(run) for run in runs):
+        return activity(step.name) is not Activity.CHORE or starts_engine(step, part)
+    if says_replay(step.name) or (says_replay(job) and not part.script.budget):
+        return False
+    return starts_engine(step, part) or activity(step.name) is Activity.FUZZING
 
 
-def fuzzing_steps(job: str, steps: list[Step]) -> list[Step]:
-    """Output that a later step prints from a file is moved to the step that wrote it."""
-    steps = [step for step in steps if not is_upkeep(job, step)]
-    later = [step for step in steps if step.has_engine and _repeats_another(step)]
-    sure = [step for step in steps if (step.has_engine or starts_engine(step)) and step not in later]
-    chosen = sure + _by_name(job, [step for step in steps if step not in later], sure)
-    for step in later:
-        earlier = [other for other in chosen if steps.index(other) < steps.index(step) and other.section.header]
-        if len(earlier) == 1 and not earlier[0].has_engine:
-            for each in step.section.runs:
-                each.began = each.ended_at = each.progress_at = None
-            earlier[0].section.runs, step.section.runs = step.section.runs, []
-        elif not earlier and not _is_chore_job(job):
-            chosen.append(step)
-    if any(each.fuzzed for step in chosen for each in step.section.runs):
-        # A replay step beside real fuzzing is a regression test, which matters only if it crashes.
-        chosen = [step for step in chosen if not _only_replays(step)]
-    return [step for step in steps if step in chosen]
+def is_engines_own(job: str, step: Step, part: Part) -> bool:
+    """A test runner may replay some target's seeds on its way, which does not make its step that engine's."""
+    if not shows_fuzzing(job, step, part):
+        return False
+    return bool(part.script.engine_calls) or any(run.mode == "fuzz" for run in part.engine_runs)
+
+
+def only_reports(job: str) -> bool:
+    """By its title. "build" is not among these, being what many a workflow calls its only job."""
+    return activity(job) is Activity.CHORE and any(word in job.lower() for word in _REPORTING_JOBS)
+
+
+def _activity_of_programs(part: Part) -> set[Activity]:
+    """A shell script's or an action's name says what it does. A binary may be called after any part of a project."""
+    found = set()
+    for call in part.script.work:
+        program = call.line.program
+        if part.is_action or program.endswith((".sh", ".ps1")):
+            found.add(activity(program if part.is_action else file_name(program)))
+        elif call.role is Role.TESTS:
+            found.add(Activity.TESTING)
+        else:
+            found.add(Activity.UNKNOWN)
+    return found
+
+
+def step_activity(job: str, step: Step) -> Activity:
+    """What a step with no engine in it seems to do."""
+    titled = activity(step.name)
+    if not step.has_output:
+        return titled
+    parts = [part for part in step.own_parts if part.script.work and not is_upkeep(part)]
+    if not parts:
+        return Activity.CHORE
+    runs_tests = any(Role.TESTS in part.script.roles for part in parts)
+    if titled is Activity.FUZZING or (runs_tests and "coverage" in step.name.lower()):
+        return titled
+    if runs_tests:
+        return Activity.TESTING
+    if titled is not Activity.UNKNOWN:
+        return titled
+    if only_reports(job):
+        return Activity.CHORE
+    of_programs = set[Activity]().union(*map(_activity_of_programs, parts))
+    return next((each for each in _WORK_FROM if each in of_programs), Activity.CHORE)
+
+
+def does_real_work(job: str, step: Step) -> bool:
+    """Rule 20: it may be a fuzzer, so somebody has to say whether it is."""
+    if not step.has_output:
+        return False
+    seems = step_activity(job, step)
+    runs = [run for part in step.parts for run in part.engine_runs]
+    if seems is Activity.CHORE or (runs and seems is not Activity.TESTING):
+        return False
+    # One that fails at once may have found a bug at once.
+    if step.ending is Ending.FAILED and seems is not Activity.ERRAND:
+        return seems is not Activity.UNKNOWN or step.seconds >= _WORK_FROM[Activity.TESTING]
+    return step.seconds >= _WORK_FROM[seems]

@@ -1,61 +1,101 @@
-"""Reads a log that comes without a job: from a laptop, a campaign or a replay."""
+"""Reads a log that comes without a job: from a laptop, a campaign, a replay or another CI system."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO
 
+from ledger.logs.builds import Builds
 from ledger.logs.crash import Crash
-from ledger.logs.custom import read_custom
-from ledger.logs.job import NO_ENGINE, loose_crashes, read_engines
-from ledger.logs.outcome import Reading, combine, unexplained
+from ledger.logs.custom import matched_crashes, read_described
+from ledger.logs.fuzzing import SHORTEST_NIGHT, beyond_runs, last_words, read_runs
+from ledger.logs.outcome import Reading, combine, cut_short, unexplained
 from ledger.logs.purpose import is_upkeep
 from ledger.logs.read import read_log
 from ledger.logs.scan import LogTooLarge
-from ledger.logs.steps import Listed, Step
-from ledger.logs.transcript import EngineRun
+from ledger.logs.seeds import loaded_folders
+from ledger.logs.steps import Ending, Part, Step
+from ledger.logs.transcript import EngineRun, Section
+from ledger.model.causes import Cause
 from ledger.model.settings import Fuzzer
-from ledger.rules.results import FLOOR_SECONDS
+
+_CONCLUSIONS = {True: "success", False: "failure", None: ""}
 
 
 @dataclass(frozen=True, slots=True)
 class Log:
-    reading: Reading
+    reading: Reading  # Of the whole log.
     crashes: list[tuple[Crash, str]] = field(default_factory=list)  # Each with its target, where the log names one.
     runs: list[EngineRun] = field(default_factory=list)
     tail: list[str] = field(default_factory=list)
     build_failed: bool = False
+    readings: list[Reading] = field(default_factory=list)  # Of each run and report. A target that nothing names is "".
 
 
-def _without_engine(step: Step, passes: list[EngineRun], rule: Fuzzer | None) -> Reading:
-    if rule:
-        return read_custom(step, rule, has_log=True)
-    if trouble := step.trouble:
-        return Reading(*trouble)
-    if step.failed:
-        return (
-            unexplained(step) if step.seconds >= FLOOR_SECONDS else Reading("not-fuzzed", "the command failed at once")
-        )
-    if step.section.upkeep or any(each.mode == "upkeep" for each in passes):
-        return Reading("not-fuzzed", "the engine only tidied its corpus or measured coverage")
-    return Reading("unproven", NO_ENGINE)
+def _fuzzing(part: Part, target: str, builds: Builds) -> list[Reading]:
+    if is_upkeep(part):
+        return []
+    by_run = read_runs(part, target)
+    for run, reading in by_run.items():
+        builds.note_run(part, run, reading)
+        reading.seed_folders = loaded_folders(run, reading.target, part, (), "")
+    readings = list(by_run.values())
+    return readings + beyond_runs(part, readings)
+
+
+def _read_part(part: Part, target: str, builds: Builds) -> list[Reading]:
+    readings = _fuzzing(part, target, builds)
+    held = {id(crash) for reading in readings for crash in reading.crashes}
+    for run in part.section.runs:
+        if crashes := [crash for crash in run.crashes if id(crash) not in held]:
+            readings.append(Reading("crash", crashes=crashes, target=run.target or target, engine=run.engine))
+    if crashes := last_words(part):
+        readings.append(Reading("crash", crashes=crashes, target=target))
+    return readings
+
+
+def _without_engine(part: Part, runs: list[EngineRun]) -> Reading:
+    if reading := cut_short(part.ending):
+        return reading
+    if part.complaints or (part.ending is Ending.FAILED and part.seconds < SHORTEST_NIGHT):
+        return Reading("not-fuzzed", Cause.DID_NOT_START)
+    if part.ending is Ending.FAILED:
+        return unexplained(part)
+    if part.section.upkeep or any(run.mode == "upkeep" for run in runs):
+        return Reading("not-fuzzed", Cause.UPKEEP_ONLY)
+    return Reading("unproven", Cause.NO_ENGINE)
+
+
+def _with_targets(crashes: list[Crash], readings: list[Reading], runs: list[EngineRun]) -> list[tuple[Crash, str]]:
+    hinted = {id(crash): run.target_hint for run in runs for crash in run.crashes}
+    named = {id(crash): reading.target for reading in readings for crash in reading.crashes}
+    return [(crash, named.get(id(crash)) or hinted.get(id(crash)) or "") for crash in crashes]
 
 
 def read_standalone(
-    stream: IO[bytes], *, passed: bool | None = None, seconds: float = 0, rule: Fuzzer | None = None
+    stream: IO[bytes], *, passed: bool | None = None, seconds: float = 0, rule: Fuzzer | None = None, target: str = ""
 ) -> Log:
-    """`passed` and `seconds` are the command's exit status and length, where they are known."""
-    try:
-        sections = read_log(stream, filter(None, (rule.clean, rule.crash) if rule else ()))
-    except LogTooLarge:
-        return Log(Reading("unproven", "the log is too large to read"))
-    listed = None if passed is None else Listed("", "success" if passed else "failure", 1, 1 + seconds)
-    steps = [Step(listed, section) for section in sections]
+    """`passed` and `seconds` are the command's exit status and length, where they are known.
+
+    `rule` describes a fuzzer with no known output. `target` is the name for runs that the log does not name.
+    """
+    patterns = [pattern for pattern in (rule.clean, rule.crash) if pattern] if rule else []
     readings: list[Reading] = []
-    for step in (step for step in steps if not is_upkeep("", step)):
-        readings += filter(None, [*read_engines(step, ""), loose_crashes(step)])
-    passes = [each for section in sections for each in section.runs]
-    targets = {id(crash): each.target_hint or "" for each in passes for crash in each.crashes}
-    targets |= {id(crash): reading.target for reading in readings for crash in reading.crashes if reading.target}
-    last = next((step for step in reversed(steps) if step.section.errors), steps[-1])
-    reading = combine(readings) if readings else _without_engine(last, passes, rule)
-    crashes = [(crash, targets.get(id(crash), "")) for crash in reading.crashes]
-    return Log(reading, crashes, passes, last.section.tail, last.build_failed)
+    try:
+        sections = read_log(stream, patterns)
+    except LogTooLarge as error:
+        sections = error.sections or [Section()]
+        readings.append(Reading("unproven", Cause.LOG_TOO_LARGE, target=target))
+    parts = [Part(section, _CONCLUSIONS[passed], seconds) for section in sections]
+    runs = [run for section in sections for run in section.runs]
+    last = next((part for part in reversed(parts) if part.section.errors), parts[-1])
+    builds = Builds()
+    for part in parts:
+        readings += _read_part(part, target, builds)
+    builds.refuse_stale({reading.target for reading in readings})
+    if rule and (crashes := matched_crashes(Step("", parts), rule)):
+        readings.append(Reading("crash", crashes=crashes, target=target))
+    if not readings:
+        reading = read_described(Step("", [last]), rule) if rule else _without_engine(last, runs)
+        readings.append(replace(reading, target=target))
+    whole = combine(readings)
+    crashes_by_target = _with_targets(whole.crashes, readings, runs)
+    return Log(whole, crashes_by_target, runs, last.section.tail, bool(last.complaints), readings)

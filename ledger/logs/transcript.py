@@ -84,6 +84,10 @@ class EngineRun:
             return None
         return self.length_limit
 
+    def forget_times(self) -> None:
+        """For output that was printed or uploaded afterwards, whose times say nothing of the run."""
+        self.began = self.ended_at = self.progress_at = None
+
     def advance(self, line: Line, seconds: float, executions: int | None, coverage: int | None = None) -> None:
         """It says that it has tried new inputs, so it outlived whatever it printed before."""
         self.fuzzed = True

@@ -1,37 +1,59 @@
 """Names each step that could not be read, with the lines of settings that would settle it."""
 
 import json
-import re
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ledger.rules.history import Unreadable
+from ledger.model.causes import Cause
+from ledger.model.evidence import UnreadStep
+from ledger.output.causes import CAUSES
 
-_TO_WRITE = "# The script hides the exit status, so also add: clean = 'WORDS THAT ONLY A CLEAN RUN PRINTS'"
-
-
-def merged(steps: Sequence[Unreadable]) -> list[Unreadable]:
-    """One entry for all jobs of a matrix that share a target."""
-    groups: dict[tuple[str, ...], list[Unreadable]] = defaultdict(list)
-    for each in steps:
-        groups[each.workflow, re.sub(r"\(.*\)$", "(*)", each.job), each.step, each.target].append(each)
-    return [group[0] if len(group) == 1 else replace(group[0], job=key[1]) for key, group in groups.items()]
+_TO_WRITE = (
+    "# A failure would not show in this step's exit status, so add: clean = 'WORDS THAT ONLY A CLEAN RUN PRINTS'"
+)
 
 
-def settings_for(step: Unreadable) -> str:
-    values = {"job": step.job, "step": step.step, "target": step.target}
-    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items() if value]
-    lines += [
-        f"{key} = '{pattern}'" if pattern else _TO_WRITE
-        for key, pattern in zip(("clean", "crash"), step.patterns, strict=False)
-    ]
-    return "\n".join(["[[fuzzer]]", *lines])
+def _quoted(text: str) -> str:
+    """JSON's escapes are TOML's too. They keep whatever a terminal would not show as it is."""
+    characters = (
+        each if each.isprintable() else f"\\U{ord(each):08x}" for each in json.dumps(text, ensure_ascii=False)
+    )
+    return "".join(characters)
 
 
-def unreadable_lines(steps: Sequence[Unreadable]) -> list[str]:
+def settings_table(step: UnreadStep) -> str:
+    lines = ["[[fuzzer]]", f"job = {_quoted(step.job)}"]
+    if step.step:
+        lines.append(f"step = {_quoted(step.step)}")
+    lines.append(f"target = {_quoted(step.target)}")
+    if step.clean:
+        lines.append(f"clean = '{step.clean}'")
+    elif step.clean is not None:
+        lines.append(_TO_WRITE)
+    if step.crash:
+        lines.append(f"crash = '{step.crash}'")
+    return "\n".join(lines)
+
+
+def unreadable_lines(steps: Sequence[tuple[str, UnreadStep]]) -> list[str]:
+    """Each step comes with its workflow. The shards of a matrix share one table, which is printed once."""
+    by_table = {(workflow, step.job, step.step): step for workflow, step in reversed(steps)}
     lines = []
-    for each in merged(steps):
-        lines += ["", f'Could not read step "{each.step}" of job "{each.job}" in {each.workflow}: {each.reason}.']
-        lines += ["Add these lines to the end of findings/ledger.toml, then sync:", "", settings_for(each)]
-    return [*lines, "", "If a step does not fuzz, write ignore = true in place of its target."] if lines else []
+    for (workflow, _, _), step in reversed(by_table.items()):
+        why = CAUSES[Cause.NO_ENGINE if step.cause is Cause.FAILED else step.cause]
+        lines += [
+            "",
+            f'Could not read step "{step.step}" of job "{step.job}" in {workflow}: {why}.',
+            "Add these lines to the end of findings/ledger.toml, then sync:",
+            "",
+            settings_table(step),
+        ]
+    if lines:
+        lines += ["", "If a step does not fuzz, write ignore = true in place of its target."]
+    return lines
+
+
+def merged(steps: Sequence[UnreadStep]) -> list[UnreadStep]:
+    return list(steps)
+
+
+settings_for = settings_table

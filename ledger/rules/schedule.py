@@ -1,7 +1,6 @@
-"""Rule 14, and how often a workflow is meant to run."""
+"""Rules 14 and 15: the night that a run belongs to, and how often a workflow is meant to run."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -11,6 +10,9 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 LATE = timedelta(hours=12)
+USUAL_GAP = 3
+# One run of a rarer schedule must not stand for a month of fuzzing, unless a person writes that into the settings.
+MOST_NIGHTS = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,28 +20,38 @@ class Cron:
     expression: str
     timezone: str = "UTC"
 
-    def before(self, moment: datetime) -> Iterator[datetime]:
-        """Slots at or before the moment, latest first. GitHub does not run a schedule that it cannot read."""
-        with suppress(CronSimError, KeyError, ValueError, OSError):
+    def slot_before(self, moment: datetime) -> datetime | None:
+        """The latest at or before the moment. GitHub does not run a schedule that it cannot read."""
+        try:
             zone = UTC if self.timezone == "UTC" else ZoneInfo(self.timezone)
-            for slot in CronSim(self.expression, (moment + timedelta(seconds=1)).astimezone(zone), reverse=True):
-                yield slot.astimezone(UTC)
+            just_after = (moment + timedelta(seconds=1)).astimezone(zone)
+            return next(CronSim(self.expression, just_after, reverse=True)).astimezone(UTC)
+        except (CronSimError, StopIteration, KeyError, ValueError, OSError):
+            return None
 
 
 def night_of(created: datetime, crons: Sequence[Cron]) -> date:
     """Runs start late, never early, so only earlier slots are candidates."""
-    slots = [slot for cron in crons if (slot := next(cron.before(created), None)) and created - slot <= LATE]
-    return max(slots, default=created).astimezone(UTC).date()
+    slots = (cron.slot_before(created) for cron in crons)
+    recent = [slot for slot in slots if slot and created - slot <= LATE]
+    return max(recent, default=created).astimezone(UTC).date()
+
+
+def days_between_runs(crons: Sequence[Cron], now: datetime) -> list[int]:
+    """Over the last two years."""
+    days = set()
+    for cron in crons:
+        slot = cron.slot_before(now)
+        while slot and now - slot < timedelta(days=732):
+            days.add(slot.date())
+            slot = cron.slot_before(slot.replace(hour=0, minute=0) - timedelta(minutes=1))
+    return [(later - earlier).days for earlier, later in pairwise(sorted(days))] or [1]
 
 
 def cadence(crons: Sequence[Cron], now: datetime) -> tuple[int, int]:
-    """`every` and `max_gap` for a schedule, from its last 400 days."""
-    days = set()
-    for cron in crons:
-        moment = now
-        while (slot := next(cron.before(moment), None)) and now - slot < timedelta(days=400):
-            days.add(slot.date())
-            moment = slot.replace(hour=0, minute=0) - timedelta(minutes=1)
-    gaps = [(later - earlier).days for earlier, later in pairwise(sorted(days))] or [1]
-    every = min(median_low(gaps), 366)
-    return every, min(max(3, max(gaps) - (every == 1)), 366)
+    """`every` and `max_gap` for a schedule."""
+    gaps = days_between_runs(crons, now)
+    every = median_low(gaps)
+    # A nightly schedule's longest rest must not reset the count. A rarer one may miss one whole run.
+    longest = max(gaps) - 1 if every == 1 else max(gaps)
+    return min(every, MOST_NIGHTS), min(max(USUAL_GAP, longest), MOST_NIGHTS)

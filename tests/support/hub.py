@@ -1,5 +1,6 @@
 """GitHub's API and its storage host on two loopback ports, with faults to order."""
 
+import base64
 import json
 import re
 import threading
@@ -55,6 +56,8 @@ class Api:
 
     def runs(self, workflow):
         assert self.query.keys() <= {"page", "per_page"}, "filtered listings can be stale"
+        if workflow in self.world.gone_workflows:
+            return NOT_FOUND
         chosen = [run for run in self.world.runs if workflow in (None, run.workflow)]
         return self.paged(sorted(chosen, key=lambda run: run.created, reverse=True), self.run_json, "workflow_runs")
 
@@ -104,6 +107,12 @@ class Api:
         run = next(each for each in self.world.runs if each.id == int(wanted) // 100)
         content = list(run.artifacts.values())[int(wanted) % 100]
         return content if isinstance(content, bytes) else zipped(content)
+
+    def contents(self, path):
+        if path in self.world.files:
+            return {"content": base64.b64encode(self.world.files[path].encode()).decode()}
+        inside = [name.removeprefix(f"{path}/") for name in self.world.files if name.startswith(f"{path}/")]
+        return [{"name": name} for name in inside] or NOT_FOUND
 
     def compare(self, base, head):
         if not (self.world.ancestry(base) and self.world.ancestry(head)):
@@ -156,6 +165,7 @@ class Api:
             r"GET /actions/workflows/[^/]+": lambda: {"state": world.state},
             r"GET /actions/permissions/.*": lambda: {"days": world.retention} if world.retention else (403, {}),
             r"GET /actions/runs/(\d+)/attempts/(\d+)(/jobs|/logs)?": self.attempt,
+            r"GET /contents/(.+)": self.contents,
             r"GET /actions/jobs/(\d+)/logs": self.job_log,
             r"GET /actions/runs/(\d+)/artifacts": self.artifacts,
             r"GET /actions/artifacts/(\d+)/zip": self.artifact,

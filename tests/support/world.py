@@ -32,11 +32,16 @@ class Step:
     forgiven: bool = False  # continue-on-error
     env: dict = field(default_factory=dict)
     error: str = "Process completed with exit code 1."
+    inputs: dict | None = None  # For a `uses:` step, whose `script` is the action.
 
     def log(self, start):
         lines = [f"##[group]Run {self.script.splitlines()[0]}"]
-        lines += [f"\x1b[36;1m{line}\x1b[0m" for line in self.script.splitlines()]
-        lines += ["shell: /usr/bin/bash -e {0}", *(["env:"] if self.env else [])]
+        if self.inputs is None:
+            lines += [f"\x1b[36;1m{line}\x1b[0m" for line in self.script.splitlines()]
+            lines.append("shell: /usr/bin/bash -e {0}")
+        else:
+            lines += ["with:", *(f"  {key}: {value}" for key, value in self.inputs.items())]
+        lines += ["env:"] if self.env else []
         lines += [*(f"  {key}: {value}" for key, value in self.env.items()), "##[endgroup]"]
         stamp = "{:%Y-%m-%dT%H:%M:%S.%f}0Z ".format
         text = "".join(f"{stamp(start)}{line}\n" for line in lines)
@@ -113,6 +118,8 @@ class World:
     renamed: bool = False
     state: str = "active"
     retention: int | None = None
+    files: dict = field(default_factory=dict)  # Text by path, on the default branch.
+    gone_workflows: tuple = ()  # Renamed or deleted, so that only the list of all runs has theirs.
     numbers: dict = field(default_factory=dict)
 
     def add(self, run):

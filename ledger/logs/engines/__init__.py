@@ -91,6 +91,15 @@ def crash_input_kind(path: str) -> Kind | None:
     return None
 
 
+def engine_called(name: str) -> Engine:
+    """One that has no module of its own takes after libFuzzer."""
+    return _BY_NAME.get(name, libfuzzer.ENGINE)
+
+
+def may_be_saved_among_seeds(path: str) -> bool:
+    return any(re.search(engine.inputs_among_seeds, path) for engine in ENGINES if engine.inputs_among_seeds)
+
+
 def implicit_seed_folder(engine: str, target: str) -> str | None:
     """A folder whose files the engine runs without being told to, counted from the target's package."""
     if engine not in _BY_NAME:

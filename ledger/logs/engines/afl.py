@@ -132,7 +132,9 @@ def program_under_test(line: CommandLine) -> str | None:
 def _command(line: CommandLine) -> EngineCommand | None:
     if not line.runs(r"afl-fuzz|cargo (\+\S+ )?afl fuzz"):
         return None
-    return EngineCommand(reader.name, program_under_test(line), budget=line.duration("-V"))
+    return EngineCommand(
+        reader.name, program_under_test(line), budget=line.duration("-V"), seeds=line.option("-i") or ""
+    )
 
 
 ENGINE = Engine(
@@ -141,4 +143,5 @@ ENGINE = Engine(
     # Uploads refuse colons, so scripts replace them, and may flatten the folders.
     crash_inputs={r"(^|/)hangs/id[^/]+$": "timeout", r"(^|/)crashes/id[^/]+$|(^|/)id.\d{6}.sig.\d": "crash"},
     replay="./{target} < {input}",
+    passes_after_crash=True,
 )

@@ -18,6 +18,7 @@ class EngineCommand:
     fuzzes: bool = True  # False if it only merges, minimises, lists or prints help.
     budget: float | None = None  # After how many seconds it is to stop by itself. Infinite if a variable says.
     package: str = ""  # The folder that the engine works in, from the command's own, where the command names one.
+    seeds: str = ""  # The folder of inputs that it is told to start from, for an engine whose output does not say.
 
 
 def _no_command(_: CommandLine) -> EngineCommand | None:
@@ -36,6 +37,9 @@ class Engine:
     # A folder whose every file it runs without being told to, and without saying so. From the target's package.
     seed_folder: str = ""
     replay: str = ""  # How a person runs {target} on {input}.
+    builds_itself: bool = False  # It never runs a binary that is older than the source.
+    passes_after_crash: bool = False  # It exits 0 whatever it found, so its exit status proves nothing.
+    inputs_among_seeds: str = ""  # A pattern for the paths of crash inputs, where its seeds are named the same.
 
     @property
     def name(self) -> str:

@@ -44,7 +44,9 @@ def _build_failed(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 def cargo_target(line: CommandLine) -> str | None:
     """The target in `cargo SUBCOMMAND run TARGET`."""
-    name = next(positional(line.after("run"), _OPTIONS_WITH_VALUES), "")
+    # A launcher such as docker has a "run" of its own.
+    from_cargo = CommandLine(line.after("cargo") or line.words)
+    name = next(positional(from_cargo.after("run"), _OPTIONS_WITH_VALUES), "")
     return name if re.fullmatch(r"[\w.-]+", name) else None
 
 
@@ -65,4 +67,5 @@ ENGINE = Engine(
         harness_function=r"__libfuzzer_sys_run",
     ),
     replay="cargo fuzz run {target} {input}",
+    builds_itself=True,
 )

@@ -74,4 +74,6 @@ def _command(line: CommandLine) -> EngineCommand | None:
     return libfuzzer.wrapped_command(reader.name, names[1], line)
 
 
-ENGINE = Engine(reader, _command, replay="python infra/helper.py reproduce --external . {target} {input}")
+ENGINE = Engine(
+    reader, _command, replay="python infra/helper.py reproduce --external . {target} {input}", passes_after_crash=True
+)

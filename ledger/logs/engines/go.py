@@ -320,4 +320,6 @@ ENGINE = Engine(
     # No pattern for its crash inputs: it saves them among the seeds, where nothing tells them apart.
     seed_folder="testdata/fuzz/{target}",
     replay="mkdir -p testdata/fuzz/{target} && cp {input} testdata/fuzz/{target}/ && go test -run={target}",
+    builds_itself=True,
+    inputs_among_seeds=r"(^|/)Fuzz\w*/[0-9a-f]{16}$",
 )

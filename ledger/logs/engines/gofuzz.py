@@ -44,4 +44,4 @@ def _command(line: CommandLine) -> EngineCommand | None:
     return EngineCommand(reader.name, target_in_path(line.option("-func|-bin") or ""))
 
 
-ENGINE = Engine(reader, _command, crash_inputs={r"(^|/)crashers/[0-9a-f]+$": "crash"})
+ENGINE = Engine(reader, _command, crash_inputs={r"(^|/)crashers/[0-9a-f]+$": "crash"}, passes_after_crash=True)

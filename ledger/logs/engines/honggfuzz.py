@@ -63,11 +63,18 @@ def _command(line: CommandLine) -> EngineCommand | None:
         target = program_under_test(line)
     else:
         return None
-    return EngineCommand(reader.name, target, not line.has("--minimize|-M"), line.duration("--run_time"))
+    return EngineCommand(
+        reader.name,
+        target,
+        not line.has("--minimize|-M"),
+        line.duration("--run_time"),
+        seeds=line.option("-i|--input") or "",
+    )
 
 
 ENGINE = Engine(
     reader,
     _command,
     crash_inputs={r"(^|/)SIGVTALRM\.PC\.[^/]+$": "timeout", r"(^|/)SIG[A-Z]+\.PC\.[^/]+$": "crash"},
+    passes_after_crash=True,
 )

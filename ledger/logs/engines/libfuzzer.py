@@ -355,7 +355,7 @@ def _worker_exited(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 def wrapped_command(engine: str, target: str | None, line: CommandLine) -> EngineCommand:
     """The command of any engine that takes libFuzzer's options."""
-    upkeep = line.has(r"-(merge|set_cover_merge|minimize_crash|cleanse_crash|help)=1")
+    upkeep = line.has(r"-(merge|set_cover_merge|minimize_crash|cleanse_crash|help)=1|-(atheris_)?runs=0")
     return EngineCommand(engine, target, fuzzes=not upkeep, budget=line.duration("-max_total_time"))
 
 

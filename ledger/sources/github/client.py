@@ -20,9 +20,13 @@ from ledger.text import one_line
 T = TypeVar("T")
 Json = dict[str, Any]
 
-MOST_AT_ONCE, TRIES, FIRST_PAUSE = 10, 5, 0.2
-# GitHub itself gives up on a request after 10 s.
-TIMEOUT_SECONDS, LONGEST_WAIT = 15, 90
+MOST_AT_ONCE = 10
+TRIES = 5
+FIRST_PAUSE = 0.2
+MOST_REDIRECTS = 5
+TIMEOUT_SECONDS = 15  # GitHub itself gives up on a request after 10 s.
+LONGEST_WAIT = 90  # For a rate limit. Beyond it, the user is told when to come back.
+PAGE_SIZE = 100
 
 
 class Refused(CannotTell):
@@ -37,11 +41,31 @@ class Halted(CannotTell):
     """No other request can succeed either: the token is bad, the limit is spent or the server is not there."""
 
 
+class Overloaded(CannotTell):
+    """GitHub kept giving up on the request, as it does when an answer takes too long to put together."""
+
+
 class TooLarge(Exception):
     pass
 
 
-class _Again(Exception):
+class _Transient(Exception):
+    """A failure that another try may not meet. Its text completes "Could not read GitHub: ..."."""
+
+
+class _GaveUp(_Transient):
+    """A 502 or a 504."""
+
+
+class _Paused(_Transient):
+    """A rate limit, which means that the request was not carried out."""
+
+
+class _Unreachable(_Transient):
+    pass
+
+
+class _TimedOut(_Unreachable):
     pass
 
 
@@ -50,23 +74,82 @@ def _origin(url: str) -> tuple[str, str]:
     return parts.scheme, parts.netloc.lower()
 
 
+def _parsed(response: requests.Response) -> Any:
+    try:
+        return json.loads(response.content)
+    except ValueError:
+        raise _Transient("its answer is not JSON") from None
+
+
+def _page_and_next(response: requests.Response) -> tuple[Any, str | None]:
+    return _parsed(response), response.links.get("next", {}).get("url")
+
+
+def _spooled(response: requests.Response, limit: int) -> IO[bytes]:
+    if int(response.headers.get("content-length") or 0) > limit:
+        raise TooLarge
+    file = SpooledTemporaryFile(2 << 20)  # noqa: SIM115 - the caller closes it.
+    try:
+        for chunk in response.iter_content(1 << 18):
+            file.write(chunk)
+            if file.tell() > limit:
+                raise TooLarge
+    except BaseException:
+        file.close()
+        raise
+    file.seek(0)
+    return file
+
+
+def _wait_asked_for(response: requests.Response, said: str) -> float | None:
+    """In seconds, if the answer is one of the two rate limits. A 403 may also be a missing permission."""
+    if response.status_code not in (403, 429):
+        return None
+    retry_after = response.headers.get("retry-after", "")
+    if retry_after.isdigit():
+        return int(retry_after)
+    spent = response.headers.get("x-ratelimit-remaining") == "0"
+    reset = response.headers.get("x-ratelimit-reset", "")
+    if spent and reset.isdigit():
+        return int(reset) - time.time() + 1
+    if response.status_code == 429 or spent or retry_after or "rate limit" in said.lower():
+        return 60
+    return None
+
+
+def _permission_needed(response: requests.Response, path: str) -> str:
+    if named := one_line(response.headers.get("x-accepted-github-permissions", "")):
+        return named
+    if path.startswith("/issues"):
+        return "issues: write"
+    return "actions, contents and pull-requests"
+
+
+def _worth_another_try(method: str, failures: list[_Transient]) -> bool:
+    if len(failures) == TRIES or sum(isinstance(failure, _TimedOut) for failure in failures) == 2:
+        return False
+    # A POST that may have arrived would be carried out twice.
+    return method != "POST" or isinstance(failures[-1], _Paused)
+
+
 class Client:
+    """One repository's part of the API. Threads may share it."""
+
     def __init__(self, repo: str, api: str, token: str) -> None:
-        self.repo, self.api, self._token = repo, api, token
+        self.repo = repo
+        self.api = api
+        self._token = token
         self.session = requests.Session()
         for scheme in ("http://", "https://"):
             self.session.mount(scheme, HTTPAdapter(pool_maxsize=3 * MOST_AT_ONCE))
-        self.session.headers.update(
-            {
-                "User-Agent": f"fuzz-ledger/{__version__}",
-                "Accept": "application/vnd.github+json",
-                "X-GitHub-Api-Version": "2022-11-28",
-            }
-        )
-        self._slots, self._pause_until = threading.Semaphore(MOST_AT_ONCE), 0.0
+        self.session.headers["User-Agent"] = f"fuzz-ledger/{__version__}"
+        self.session.headers["Accept"] = "application/vnd.github+json"
+        self.session.headers["X-GitHub-Api-Version"] = "2022-11-28"
+        self._slots = threading.Semaphore(MOST_AT_ONCE)
+        self._pause_until = 0.0
         self._halted: str | None = None
         self._failures_in_a_row = 0
-        self._environment: dict[tuple[str, str], Any] = {}
+        self._options_by_origin: dict[tuple[str, str], Any] = {}
 
     @classmethod
     def connect(cls, repo: str) -> "Client":
@@ -74,122 +157,20 @@ class Client:
 
     def url(self, path: str) -> str:
         """A path that starts with // is from the root of the API, any other from the repository."""
-        return self.api + path[1:] if path.startswith("//") else f"{self.api}/repos/{self.repo}{path}"
+        if path.startswith("//"):
+            return self.api + path[1:]
+        return f"{self.api}/repos/{self.repo}{path}"
 
     def halt(self, why: str) -> Halted:
+        """Makes every further request fail at once, with the first reason given."""
         self._halted = self._halted or why
         return Halted(self._halted)
-
-    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """Given as `auth` for every request, which also keeps ~/.netrc out of it."""
-        if _origin(request.url or "") == _origin(self.api):
-            request.headers["Authorization"] = f"Bearer {self._token}"
-        return request
-
-    def _send(self, method: str, url: str, body: Json | None) -> requests.Response:
-        request = self.session.prepare_request(requests.Request(method, url, json=body, auth=self._authorise))
-        if _origin(url) not in self._environment:
-            # Looking up proxies reads the whole environment, which costs more than the rest of a request.
-            self._environment[_origin(url)] = self.session.merge_environment_settings(url, {}, True, None, None)
-        options = self._environment[_origin(url)] | {"timeout": TIMEOUT_SECONDS}
-        adapter = self.session.get_adapter(url)
-        if _origin(url) != _origin(self.api):
-            return adapter.send(request, **options)
-        with self._slots:
-            time.sleep(max(self._pause_until - time.monotonic(), 0))
-            if self._halted:
-                raise Halted(self._halted)
-            return adapter.send(request, **options)
-
-    def _check(self, response: requests.Response, path: str) -> None:
-        status, headers = response.status_code, response.headers
-        if status < 300:
-            return
-        from_storage = _origin(response.url) != _origin(self.api)
-        if status >= 500 or status == 408 or (from_storage and status not in (404, 410)):
-            raise _Again(f"it answered {status}")
-        if from_storage:
-            # Only the API can say that something has expired for good.
-            raise Refused(404, "GitHub's storage does not have the file yet.")
-        try:
-            said = one_line(str(response.json()["message"])).replace(self._token, "***")
-        except (ValueError, KeyError, TypeError):
-            said = response.reason
-        spent = headers.get("x-ratelimit-remaining") == "0"
-        if status == 429 or (status == 403 and (spent or "retry-after" in headers or "rate limit" in said.lower())):
-            after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
-            wait = int(after) if after.isdigit() else int(reset) - time.time() + 1 if spent and reset.isdigit() else 60
-            if wait > LONGEST_WAIT:
-                when = datetime.fromtimestamp(time.time() + min(wait, 86400) + 59, UTC)
-                raise self.halt(
-                    f"GitHub's rate limit is used up. Run the command again after {when:%H:%M} UTC; it goes on "
-                    "from here."
-                )
-            self._pause_until = max(self._pause_until, time.monotonic() + wait)
-            raise _Again("it asked for a pause", "not carried out")
-        if status == 401:
-            raise self.halt(f"GitHub refused the token ({said}). Set GH_TOKEN to a valid one, or run: gh auth login")
-        usual = "issues: write" if path.startswith("/issues") else "actions, contents and pull-requests"
-        needs = one_line(headers.get("x-accepted-github-permissions", "")) or usual
-        advice = f" The token may lack a permission: {needs}." if status == 403 else ""
-        raise Refused(status, f"GitHub answered {status} ({said}) to {path.partition('?')[0] or self.repo}.{advice}")
-
-    def _once(self, method: str, url: str, body: Json | None, consume: Callable[[requests.Response], T]) -> T:
-        path = url.removeprefix(self.url(""))
-        for _ in range(6):
-            with self._send(method, url, body) as response:
-                if not response.is_redirect:
-                    self._check(response, path)
-                    return consume(response)
-                # Reading the body to its end lets the connection be used again.
-                _ = response.content
-                url = urljoin(url, response.headers["location"])
-        raise _Again("it redirects without end")
-
-    def call(self, method: str, url: str, consume: Callable[[requests.Response], T], body: Json | None = None) -> T:
-        """Each try starts at the API, since a download link lasts a minute.
-
-        A POST that may have arrived is not repeated.
-        """
-        timeouts, unreachable = 0, False
-        for attempt in range(TRIES):
-            try:
-                result = self._once(method, url, body, consume)
-            except (_Again, requests.RequestException) as error:
-                # The text of a requests error can hold a signed link, so only its kind is reported.
-                timeouts += isinstance(error, requests.Timeout)
-                unreachable = not isinstance(error, _Again)
-                why = (
-                    "no answer in time"
-                    if timeouts
-                    else error.args[0]
-                    if isinstance(error, _Again)
-                    else type(error).__name__
-                )
-                if (
-                    timeouts == 2
-                    or attempt == TRIES - 1
-                    or (method == "POST" and error.args[1:] != ("not carried out",))
-                ):
-                    break
-                time.sleep(FIRST_PAUSE * 2**attempt)
-            else:
-                self._failures_in_a_row = 0
-                return result
-        self._failures_in_a_row += 1
-        message = (
-            f"Could not {'read' if method == 'GET' else 'write to'} GitHub at {urlsplit(self.api).hostname}: {why}. "
-            "Try again later."
-        )
-        if self._failures_in_a_row >= (MOST_AT_ONCE if unreachable else 4 * MOST_AT_ONCE):
-            raise self.halt(message)
-        raise CannotTell(message)
 
     def get(self, path: str) -> Any:
         return self.call("GET", self.url(path), _parsed)
 
     def find(self, path: str, *absent: int) -> Any:
-        """None where GitHub has no such thing."""
+        """None where GitHub has no such thing. `absent` are further statuses that say so."""
         try:
             return self.get(path)
         except Refused as error:
@@ -200,58 +181,150 @@ class Client:
     def send(self, method: str, path: str, body: Json) -> Any:
         return self.call(method, self.url(path), _parsed, body)
 
-    def pages(self, path: str) -> Iterator[Any]:
-        url: str | None = f"{self.url(path)}{'&' if '?' in path else '?'}per_page=100"
-        seen = set()
+    def download(self, path: str, limit: int) -> IO[bytes]:
+        return self.call("GET", self.url(path), lambda response: _spooled(response, limit))
+
+    def pages(self, path: str, size: int = PAGE_SIZE) -> Iterator[Any]:
+        separator = "&" if "?" in path else "?"
+        url: str | None = f"{self.url(path)}{separator}per_page={size}"
+        asked = set()
         while url:
-            if _origin(url) != _origin(self.api) or url in seen:
+            if not self._is_api(url) or url in asked:
                 raise CannotTell("GitHub's listing leads to another host, or in a circle. Check GITHUB_API_URL.")
-            seen.add(url)
-            page, url = self.call(
-                "GET", url, lambda response: (_parsed(response), response.links.get("next", {}).get("url"))
-            )
+            asked.add(url)
+            page, url = self.call("GET", url, _page_and_next)
             yield page
 
     def listing(
-        self, path: str, key: str, enough: Callable[[list[Json]], bool] = lambda _: False
+        self, path: str, key: str, enough: Callable[[list[Json]], bool] = lambda _: False, size: int = PAGE_SIZE
     ) -> tuple[list[Json], int]:
-        """Items, each once, and how many there are in all.
-
-        Pages are offsets, so a deletion meanwhile would skip one.
-        """
+        """Items, each once, and how many there are in all. It ends early with a page that is `enough`."""
         for _ in range(TRIES):
-            items, total = dict[int, Json](), 0
-            for page in self.pages(path):
+            items: dict[int, Json] = {}
+            total = 0
+            for page in self.pages(path, size):
+                # Pages are offsets, so a deletion meanwhile has made this one skip an item.
                 if page["total_count"] < total:
                     break
                 total = page["total_count"]
-                items |= {item["id"]: item for item in page[key]}
+                items.update((item["id"], item) for item in page[key])
                 if page[key] and enough(page[key]):
                     return list(items.values()), total
             else:
                 return list(items.values()), total
         raise CannotTell("GitHub's listing kept changing while it was read. Try again in a minute.")
 
-    def download(self, path: str, limit: int) -> IO[bytes]:
-        def consume(response: requests.Response) -> IO[bytes]:
-            if int(response.headers.get("content-length") or 0) > limit:
-                raise TooLarge
-            file = SpooledTemporaryFile(2 << 20)  # noqa: SIM115 - the caller closes it.
+    def call(self, method: str, url: str, consume: Callable[[requests.Response], T], body: Json | None = None) -> T:
+        """Each try starts at the API, since a download link lasts a minute."""
+        failures: list[_Transient] = []
+        while True:
             try:
-                for chunk in response.iter_content(1 << 18):
-                    if file.write(chunk) and file.tell() > limit:
-                        raise TooLarge
-            except BaseException:
-                file.close()
-                raise
-            file.seek(0)
-            return file
+                result = self._try(method, url, body, consume)
+            except _Transient as failure:
+                failures.append(failure)
+            else:
+                self._failures_in_a_row = 0
+                return result
+            if not _worth_another_try(method, failures):
+                raise self._giving_up(method, failures[-1])
+            time.sleep(FIRST_PAUSE * 2 ** (len(failures) - 1))
 
-        return self.call("GET", self.url(path), consume)
+    def _giving_up(self, method: str, failure: _Transient) -> CannotTell:
+        verb = "read" if method == "GET" else "write to"
+        message = f"Could not {verb} GitHub at {urlsplit(self.api).hostname}: {failure}. Try again later."
+        self._failures_in_a_row += 1
+        if isinstance(failure, _Unreachable) and self._failures_in_a_row >= MOST_AT_ONCE:
+            return self.halt(message)
+        # A server that answers may only be failing on some runs, so it gets more patience.
+        if self._failures_in_a_row >= 4 * MOST_AT_ONCE:
+            return self.halt(message)
+        if isinstance(failure, _GaveUp):
+            return Overloaded(message)
+        return CannotTell(message)
 
+    def _try(self, method: str, url: str, body: Json | None, consume: Callable[[requests.Response], T]) -> T:
+        path = url.removeprefix(self.url(""))
+        try:
+            for _ in range(MOST_REDIRECTS + 1):
+                with self._send(method, url, body) as response:
+                    if not response.is_redirect:
+                        self._check(response, path)
+                        return consume(response)
+                    # Reading the body to its end lets the connection be used again.
+                    _body = response.content
+                    url = urljoin(url, response.headers["location"])
+        except requests.Timeout:
+            raise _TimedOut("no answer in time") from None
+        except requests.RequestException as error:
+            # The error's text can hold a signed link, so only its kind is reported.
+            raise _Unreachable(type(error).__name__) from None
+        raise _Transient("it redirects without end")
 
-def _parsed(response: requests.Response) -> Any:
-    try:
-        return json.loads(response.content)
-    except ValueError:
-        raise _Again("its answer is not JSON") from None
+    def _is_api(self, url: str) -> bool:
+        return _origin(url) == _origin(self.api)
+
+    def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        """Given as `auth` for every request, which also keeps ~/.netrc out of it."""
+        if self._is_api(request.url or ""):
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+    def _options(self, url: str) -> Any:
+        """Looking up proxies reads the whole environment, which costs more than the rest of a request."""
+        origin = _origin(url)
+        if origin not in self._options_by_origin:
+            options = self.session.merge_environment_settings(url, {}, True, None, None)
+            self._options_by_origin[origin] = options
+        return self._options_by_origin[origin] | {"timeout": TIMEOUT_SECONDS}
+
+    def _send(self, method: str, url: str, body: Json | None) -> requests.Response:
+        request = self.session.prepare_request(requests.Request(method, url, json=body, auth=self._authorise))
+        adapter = self.session.get_adapter(url)
+        # Downloads come from a storage host, where the API's limits do not apply.
+        if not self._is_api(url):
+            return adapter.send(request, **self._options(url))
+        with self._slots:
+            time.sleep(max(self._pause_until - time.monotonic(), 0))
+            if self._halted:
+                raise Halted(self._halted)
+            return adapter.send(request, **self._options(url))
+
+    def _check(self, response: requests.Response, path: str) -> None:
+        status = response.status_code
+        if status < 300:
+            return
+        if status in (502, 504):
+            raise _GaveUp(f"it answered {status}")
+        if status >= 500 or status == 408:
+            raise _Transient(f"it answered {status}")
+        if self._is_api(response.url):
+            raise self._refusal(response, path)
+        # Only the API can say that something has expired for good.
+        if status in (404, 410):
+            raise Refused(404, "GitHub's storage does not have the file yet.")
+        raise _Transient(f"it answered {status}")
+
+    def _refusal(self, response: requests.Response, path: str) -> Exception:
+        try:
+            said = one_line(str(response.json()["message"])).replace(self._token, "***")
+        except (ValueError, KeyError, TypeError):
+            said = response.reason
+        if (wait := _wait_asked_for(response, said)) is not None:
+            return self._rate_limit(wait)
+        status = response.status_code
+        if status == 401:
+            return self.halt(f"GitHub refused the token ({said}). Set GH_TOKEN to a valid one, or run: gh auth login")
+        message = f"GitHub answered {status} ({said}) to {path.partition('?')[0] or self.repo}."
+        if status == 403:
+            message += f" The token may lack a permission: {_permission_needed(response, path)}."
+        return Refused(status, message)
+
+    def _rate_limit(self, wait: float) -> Exception:
+        if wait <= LONGEST_WAIT:
+            self._pause_until = max(self._pause_until, time.monotonic() + wait)
+            return _Paused("it asked for a pause")
+        next_minute = datetime.fromtimestamp(time.time() + min(wait, 86400) + 59, UTC)
+        return self.halt(
+            f"GitHub's rate limit is used up. Run the command again after {next_minute:%H:%M} UTC; "
+            "it goes on from here."
+        )

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from ledger.errors import CannotTell, LedgerError
@@ -10,13 +9,16 @@ from ledger.errors import CannotTell, LedgerError
 
 def api_url() -> str:
     if url := os.environ.get("GITHUB_API_URL", "").strip():
-        if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
             raise LedgerError("GITHUB_API_URL is not an address. Set it to one such as https://HOST/api/v3.")
         return url.rstrip("/")
     host = os.environ.get("GH_HOST", "").strip().lower().removeprefix("https://").rstrip("/") or "github.com"
     if host == "github.localhost":
         return f"http://api.{host}"
-    return f"https://api.{host}" if is_cloud(host) else f"https://{host}/api/v3"
+    if is_cloud(host):
+        return f"https://api.{host}"
+    return f"https://{host}/api/v3"
 
 
 def is_cloud(host: str) -> bool:
@@ -24,22 +26,37 @@ def is_cloud(host: str) -> bool:
 
 
 def web_host() -> str:
-    host = urlsplit(api_url()).netloc.rpartition("@")[2]
-    return host if api_url().endswith("/api/v3") else host.removeprefix("api.")
+    """The host of the pages and of git remotes."""
+    api = api_url()
+    host = urlsplit(api).netloc.rpartition("@")[2]
+    if api.endswith("/api/v3"):
+        return host
+    return host.removeprefix("api.")
+
+
+def _token_from_environment(host: str) -> str:
+    """The variables that gh reads, in its order."""
+    names = ["GH_TOKEN", "GITHUB_TOKEN"]
+    if not is_cloud(host):
+        names = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", *names]
+    for name in names:
+        if value := os.environ.get(name, "").strip():
+            return value
+    return ""
+
+
+def _token_from_gh(host: str) -> str:
+    command = ["gh", "auth", "token", "--hostname", host]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True, stdin=subprocess.DEVNULL)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.strip()
 
 
 def token() -> str:
     host = web_host()
-    enterprise = () if is_cloud(host) else ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-    found = next(
-        filter(None, (os.environ.get(name, "").strip() for name in (*enterprise, "GH_TOKEN", "GITHUB_TOKEN"))), ""
-    )
-    if not found:
-        with suppress(OSError, subprocess.SubprocessError):
-            command = ["gh", "auth", "token", "--hostname", host]
-            found = subprocess.run(
-                command, capture_output=True, text=True, timeout=20, check=True, stdin=subprocess.DEVNULL
-            ).stdout.strip()
+    found = _token_from_environment(host) or _token_from_gh(host)
     if not found:
         raise CannotTell(
             "No GitHub token. Set GH_TOKEN to one that can read the repository's Actions, or run: gh auth login"

@@ -2,14 +2,14 @@
 
 import re
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Literal, TypeVar
 
 from ledger.errors import CannotTell
 from ledger.logs.scan import MAX_LOG_BYTES, LogTooLarge
-from ledger.sources.github.archives import CORRUPT, members
+from ledger.sources.github.archives import CORRUPT, zip_entries
 from ledger.sources.github.client import Client, Halted, Refused, TooLarge
 from ledger.sources.github.shapes import Job
 
@@ -22,33 +22,47 @@ def _plain(name: str) -> str:
     return re.sub(r'[\s/\\:_"<>|*?]', "", name)[:60]
 
 
-def _entries(archive: zipfile.ZipFile, jobs: Sequence[Job]) -> dict[int, zipfile.ZipInfo]:
-    named = [
-        (_plain(found[1]), member)
-        for member in members(archive)
-        if (found := re.fullmatch(r"-?\d+_([^/]*)\.txt", member.filename))
-    ]
-    in_archive, listed, entries = (
-        Counter(name for name, _ in named),
-        Counter(_plain(job.name) for job in jobs),
-        dict(named),
-    )
-    # Jobs that share a name are numbered in the archive, which could pass for another job's name.
-    clashes = max(listed.values()) > 1
-    return {
-        job.id: entries[name]
-        for job in jobs
-        if in_archive[name := _plain(job.name)] == listed[name] == 1 and not (clashes and re.search(r"\(\d+\)$", name))
-    }
+def _entries_by_job(archive: zipfile.ZipFile, jobs: Sequence[Job]) -> dict[int, zipfile.ZipInfo]:
+    """Only where a name is one job's and one entry's."""
+    entries: dict[str, list[zipfile.ZipInfo]] = defaultdict(list)
+    for entry in zip_entries(archive):
+        if whole_job := re.fullmatch(r"-?\d+_([^/]*)\.txt", entry.filename):
+            entries[_plain(whole_job[1])].append(entry)
+    jobs_called = Counter(_plain(job.name) for job in jobs)
+    names_clash = len(jobs_called) < len(jobs)
+    found = {}
+    for job in jobs:
+        name = _plain(job.name)
+        # Jobs that share a name are numbered in the archive, which could pass for another job's name.
+        if names_clash and re.search(r"\(\d+\)$", name):
+            continue
+        if jobs_called[name] == 1 and len(entries[name]) == 1 and entries[name][0].file_size:
+            found[job.id] = entries[name][0]
+    return found
 
 
 def fetch_archive(client: Client, run: int, attempt: int) -> IO[bytes] | Literal["gone"] | None:
+    """None if it cannot be had, in which case each job's own log may still be."""
     try:
         return client.download(f"/actions/runs/{run}/attempts/{attempt}/logs", MAX_LOG_BYTES)
     except Halted:
         raise
     except (CannotTell, TooLarge) as error:
-        return "gone" if isinstance(error, Refused) and error.status == 410 else None
+        if isinstance(error, Refused) and error.status == 410:
+            return "gone"
+        return None
+
+
+def from_archive(file: IO[bytes], jobs: Sequence[Job], read: Callable[[Job, IO[bytes]], T]) -> dict[int, T]:
+    """An entry is checked against its checksum once read to the end, so a damaged one yields nothing."""
+    found = {}
+    with suppress(*CORRUPT), zipfile.ZipFile(file) as archive:
+        entries = _entries_by_job(archive, jobs)
+        for job in jobs:
+            if job.id in entries:
+                with suppress(*CORRUPT, LogTooLarge), archive.open(entries[job.id]) as stream:
+                    found[job.id] = read(job, stream)
+    return found
 
 
 def job_log(client: Client, job: int, read: Callable[[IO[bytes]], T]) -> T | Absent:
@@ -58,18 +72,8 @@ def job_log(client: Client, job: int, read: Callable[[IO[bytes]], T]) -> T | Abs
     except (TooLarge, LogTooLarge):
         return "too-large"
     except Refused as error:
-        if error.status not in (404, 410):
-            raise
-        return "gone" if error.status == 410 else "missing"
-
-
-def from_archive(file: IO[bytes], jobs: Sequence[Job], read: Callable[[Job, IO[bytes]], T]) -> dict[int, T]:
-    """A member is checked against its checksum once read to the end, so a damaged one yields nothing."""
-    found = {}
-    with suppress(*CORRUPT), zipfile.ZipFile(file) as archive:
-        entries = _entries(archive, jobs)
-        for job in jobs:
-            if job.id in entries and entries[job.id].file_size:
-                with suppress(*CORRUPT, LogTooLarge), archive.open(entries[job.id]) as stream:
-                    found[job.id] = read(job, stream)
-    return found
+        if error.status == 404:
+            return "missing"
+        if error.status == 410:
+            return "gone"
+        raise

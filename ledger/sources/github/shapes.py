@@ -30,10 +30,14 @@ class Run(Reference):
     head_branch: str | None = None
     head_sha: Commit
     head_repository: Reference | None = None
-    path: str = ""
+    path: str = ""  # Of the workflow's file, perhaps followed by @ref.
     html_url: str
     created_at: AwareDatetime
-    run_started_at: AwareDatetime | None = None
+    run_started_at: AwareDatetime | None = None  # A re-run resets it.
+
+    @property
+    def workflow(self) -> str:
+        return self.path.partition("@")[0].rpartition("/")[2]
 
 
 class Step(Shape):
@@ -50,6 +54,23 @@ class Job(Reference):
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
     steps: tuple[Step, ...] | None = None
+
+    @property
+    def never_ran(self) -> bool:
+        """It was skipped, or no runner took it."""
+        return self.conclusion == "skipped" or (self.conclusion == "cancelled" and not self.steps)
+
+    @property
+    def runner_lost(self) -> bool:
+        """No runner saw it through. GitHub then fails the job without failing any step."""
+        if self.conclusion in ("success", "skipped"):
+            return False
+        if self.never_ran or self.conclusion is None:
+            return True
+        if self.steps is None:
+            return False
+        conclusions = {step.conclusion for step in self.steps}
+        return None in conclusions or conclusions <= {"success", "skipped"}
 
 
 class Artifact(Reference):

@@ -1,0 +1,116 @@
+"""Rule 3: after a build that failed, the binary that is fuzzed may be an old one from a cache."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ledger.logs.commands import Role
+from ledger.logs.complaints import says_build_failed, says_built, says_make_failed
+from ledger.logs.engines import engine_called
+from ledger.logs.outcome import Reading
+from ledger.logs.steps import Ending, Part, Step
+from ledger.logs.transcript import EngineRun
+from ledger.model.causes import Cause
+
+_BUILDS = re.compile(r"(?i)(?<![a-z])(re)?(build|compil)")
+_SOMETHING_ELSE = re.compile(r"(?i)\b(docs?|documentation|coverage|lint|clippy|report|summary|tests|examples)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    failed: bool
+    words: frozenset[str]  # Of the lines or commands that may say which targets it is about.
+    only_names_targets: bool = False  # Its command takes a target's name, so any that it has is one.
+
+    def concerns(self, target: str, all_targets: Collection[str]) -> bool:
+        """A build that names none of the job's targets may be of code that they all share."""
+        if target in self.words:
+            return True
+        return self.words.isdisjoint(all_targets) and not self.only_names_targets
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w.+-]+", text))
+
+
+def _in_output(lines: Sequence[str], *, make_builds: bool) -> Iterator[Build]:
+    """In order. The lines of one failure come together, and only the last of them may name its target."""
+    complaint: list[str] = []
+    for text in lines:
+        if says_build_failed(text) or (says_make_failed(text) and (complaint or make_builds)):
+            complaint.append(text)
+        elif says_built(text):
+            if complaint:
+                yield Build(failed=True, words=_words(" ".join(complaint)))
+                complaint = []
+            yield Build(failed=False, words=_words(text))
+    if complaint:
+        yield Build(failed=True, words=_words(" ".join(complaint)))
+
+
+def _is_build(step: Step, part: Part) -> bool:
+    if _SOMETHING_ELSE.search(step.name) and "fuzz" not in step.name.lower():
+        return False
+    if Role.BUILD in part.script.roles:
+        return True
+    programs = " ".join(call.line.program for call in part.script.work)
+    return bool(programs and (_BUILDS.search(f"{step.name} {programs}") or "make" in programs.split()))
+
+
+def _of_step(step: Step, part: Part) -> list[Build]:
+    """For a part that does not fuzz itself."""
+    if part.ending is Ending.SKIPPED or not _is_build(step, part):
+        return []
+    commands = " ".join(call.line.text for call in part.script.calls if call.role is not Role.HOUSEKEEPING)
+    named = re.findall(r"fuzz build (?:-\S+ )*(\w[\w-]*)(?!\S| -?\w)", commands)
+    shown = list(_in_output(part.section.tail, make_builds=True))
+    whole = Build(part.ending is not Ending.PASSED, _words(commands), only_names_targets=bool(named))
+    if not any(build.failed for build in shown):
+        return [whole]
+    # Of a loop over targets, the output says which one failed. Of a single build, the command may.
+    if len(named) == 1:
+        return [Build(build.failed, whole.words, only_names_targets=True) for build in shown]
+    return [*shown, whole] if whole.failed and not shown[-1].failed else shown
+
+
+def _is_stale(target: str, builds: Sequence[Build], all_targets: Collection[str]) -> bool:
+    """Whether its last build failed. A success that names no target does not make up for a failure that names it."""
+    stale = False
+    by_name = False
+    for build in builds:
+        if not build.concerns(target, all_targets):
+            continue
+        if build.failed:
+            stale = True
+            by_name = target in build.words and len(all_targets) > 1
+        elif target in build.words or not by_name:
+            stale = False
+    return stale
+
+
+class Builds:
+    """Is told of a job's builds, and of what then used their binaries, in the order of the log."""
+
+    def __init__(self) -> None:
+        self._builds: list[Build] = []
+        self._uses: list[tuple[Reading, int]] = []  # Each with the number of builds before it.
+
+    def note_step(self, step: Step, part: Part) -> None:
+        self._builds += _of_step(step, part)
+
+    def note_run(self, part: Part, run: EngineRun, reading: Reading) -> None:
+        if not engine_called(run.engine).builds_itself:
+            # Where make is what starts the fuzzers, its failure is an earlier one's crash.
+            make_builds = not part.script.roles.isdisjoint((Role.BUILD, Role.ENGINE))
+            self._builds += _in_output(run.preamble, make_builds=make_builds)
+            self.note_use(reading)
+
+    def note_use(self, reading: Reading) -> None:
+        self._uses.append((reading, len(self._builds)))
+
+    def refuse_stale(self, all_targets: Collection[str]) -> None:
+        """Takes the night from each clean reading whose binary may be old."""
+        for reading, count in self._uses:
+            if reading.outcome == "clean" and _is_stale(reading.target, self._builds[:count], all_targets):
+                reading.outcome = "not-fuzzed"
+                reading.cause = Cause.STALE_BINARY

@@ -1,0 +1,62 @@
+"""What the title of a step or job suggests. A title may label a result; it never discards a report."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+
+from ledger.text import vocabulary
+
+
+class Activity(Enum):
+    FUZZING = auto()
+    TESTING = auto()
+    CHORE = auto()  # Set-up, builds, caches, uploads and reports, however long they take.
+    ERRAND = auto()  # "Check", "find" and the like, which are chores only while they are quick.
+    UNKNOWN = auto()
+
+
+_CHORES = vocabulary(
+    "install installing build building rebuild compile configure setup set checkout toolchain dependencies deps "
+    "bootstrap prepare provision upload download cache restore save persist store archive extract compress package "
+    "pack unpack backup sync fetch pull push commit publish deploy release login harden clean cleanup free "
+    "report reports summary summarise summarize notify tell send comment issue triage stats statistics "
+    "minimise minimize minimisation minimization cmin tmin prune merge coverage lint clippy fmt codeql docs "
+    "regression replay reproduce executable artifact artifacts"
+)
+_ERRANDS = vocabulary(
+    "check verify find get read list discover locate determine generate collect enumerate select pick compute resolve "
+    "detect update copy show print open create fail fix seed seeds corpus corpora results logs log output matrix"
+)
+_TESTS = vocabulary("test tests testing differential stress soak mutation mutations property properties random")
+_AND_MORE = re.compile(r"(?i)(\band|&|\+|\bthen) (run|fuzz|test)|^run (and|&) ")
+_NOT_NEW_INPUT = re.compile(r"(?i)\b(regressions?|replay\w*|repro\w*|coverage(?!.guided)|minimi[sz]\w+|prune)\b")
+
+
+def says_fuzz(text: str) -> bool:
+    return bool(re.search(r"(?i)fuzz(?!y|.ledger)", text))
+
+
+def says_replay(title: str) -> bool:
+    """It means to run old inputs again, as regression tests and coverage do."""
+    return bool(_NOT_NEW_INPUT.search(title))
+
+
+@lru_cache(4096)
+def activity(title: str) -> Activity:
+    """The first word that says anything decides: "Fuzz with the old corpus" fuzzes, "Sync the fuzz corpus" does not."""
+    if _AND_MORE.search(title):
+        return Activity.FUZZING if says_fuzz(title) else Activity.TESTING
+    plain = re.sub(r"coverage.guided|fuzz.ledger", "", title.lower())
+    words = re.findall(r"[a-z]+", plain)
+    for index, (word, following) in enumerate(pairwise([*words, ""])):
+        if word in _CHORES:
+            return Activity.CHORE
+        if word in _ERRANDS:
+            return Activity.ERRAND if _CHORES.isdisjoint(words[index:]) else Activity.CHORE
+        # In "Fuzz coverage", the next word is the one that counts.
+        if says_fuzz(word) and following not in _CHORES and following not in _ERRANDS:
+            return Activity.FUZZING
+        if word in _TESTS:
+            return Activity.FUZZING if says_fuzz(plain) else Activity.TESTING
+    return Activity.UNKNOWN
