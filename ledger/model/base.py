@@ -1,13 +1,13 @@
 """The vocabulary that all models share."""
 
 import datetime as dt
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Final, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from ledger.dates import parse_date
 
-FORMAT = 1
+FORMAT: Final = 2
 # The version of the log readers. Evidence that older ones made is read again while GitHub still has it, so raise this
 # whenever the same log would give another result.
 READERS = 2
@@ -25,28 +25,37 @@ State = Literal["open", "verifying", "fixed", "regressed", "upstream", "wontfix"
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 WAIVERS: tuple[Waiver, ...] = get_args(Waiver)
-RESTRICTED_KINDS = frozenset({"memory", "undefined", "crash"})
 
 
 def _day(value: object) -> object:
     if isinstance(value, dt.datetime):
         return value.date()
-    return parse_date(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return parse_date(value)
+    return value
 
 
-def _plausible(day: dt.date) -> dt.date:
+def plausible(day: dt.date) -> dt.date:
     if not 1970 <= day.year < 2200:
         raise ValueError(f"{day} is too far from today; check the year")
     return day
 
 
 def _listed(value: object) -> object:
-    return [value] if isinstance(value, str | int) else value
+    if isinstance(value, str | int):
+        return [value]
+    return value
+
+
+def _lower_case(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 # For files that people type: any spelling of a date, any letter case, one value where a list may stand.
-Day = Annotated[dt.date, BeforeValidator(_day), AfterValidator(_plausible)]
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Day = Annotated[dt.date, BeforeValidator(_day), AfterValidator(plausible)]
+AnyCase = BeforeValidator(_lower_case)
 OneOrMore = BeforeValidator(_listed)
 Texts = Annotated[tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], OneOrMore]
 
@@ -58,4 +67,4 @@ class Model(BaseModel):
 
 
 class Stored(Model):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = FORMAT  # Format 2 only adds to format 1, so one model reads both.

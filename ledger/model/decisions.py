@@ -1,4 +1,4 @@
-"""What people decide: the front matter of a finding's file, and rulings on targets and lost runs."""
+"""What people decide: the front matter of a finding's file, and rulings on targets and unread runs."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -17,16 +17,26 @@ def _fixes(fixes: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(fix.lower() for fix in fixes)
 
 
+def _commit_id(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{7,64}", text):
+        raise ValueError(f"{text!r} is not a commit id of 7 or more digits")
+    return text
+
+
 class Decision(Model):
+    """One `[[decision]]` of a finding. The last one holds."""
+
     # "adopted" is a fix that hand-kept notes reported, perhaps with no more than a date.
     action: Annotated[Literal["fix", "adopted", "upstream", "wontfix", "not-a-bug", "duplicate", "reopen"], AnyCase]
     date: Day | None = None
+    # Commits or pull requests, any one of which is the fix. For "reopen", those that it takes back.
     fixes: Annotated[Texts, AfterValidator(_fixes)] = ()
-    test: str | None = None
+    test: str | None = None  # The fix's regression test or seed.
+    unreplayed: Annotated[str, Field(min_length=1)] | None = None  # Why the fix needs no replay.
     reason: str | None = None
-    original: Annotated[str, AnyCase] | None = None
-    # The sightings known when it was taken. Without them, those up to its date.
-    covers: Texts | None = None
+    until: Day | None = None  # The last day on which a waiver holds.
+    original: Annotated[str, AnyCase] | None = None  # What it is a duplicate of.
+    covers: Texts | None = None  # The sightings known when it was taken. Without them, those up to its date.
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -36,6 +46,10 @@ class Decision(Model):
             raise ValueError('a duplicate needs original = "ID"')
         return self
 
+    @property
+    def names_a_fix(self) -> bool:
+        return self.action in ("fix", "adopted")
+
 
 class FindingFile(Stored):
     """The TOML front matter of findings/ID.md. The state is derived, never stored."""
@@ -43,27 +57,47 @@ class FindingFile(Stored):
     kind: Annotated[Kind, AnyCase] = "crash"
     targets: Annotated[Texts, Field(min_length=1)]
     found: Day | None = None
-    signature: str | None = None
-    sightings: Texts = ()
+    signature: str | None = None  # Crashes with this signature are sightings of it.
+    sightings: Texts = ()  # Sightings that were split off into it, whatever their signature.
     disclosed: bool = False
+    introduced: Annotated[str, AnyCase, AfterValidator(_commit_id)] | None = None  # The commit that brought it in.
     title: str | None = None
     severity: str | None = None
     issue: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     labels: Texts = ()
-    seeds: Texts = ()
+    seeds: Texts = ()  # Of differential rounds.
+    format_1_decisions: int = 0  # How many of its decisions were taken under format 1, which asked for no replay.
     decision: tuple[Decision, ...] = ()
 
+    @property
+    def last_decision(self) -> Decision | None:
+        if not self.decision:
+            return None
+        return self.decision[-1]
 
-# What a restricted finding keeps out of its committed file.
-PRIVATE_KEYS = ("title", "severity", "issue", "labels")
-PRIVATE_DECISION_KEYS = ("test", "reason")
+    @property
+    def was_decided_in_format_1(self) -> bool:
+        return self.format == 1 or len(self.decision) <= self.format_1_decisions
+
+    def with_decision(self, decision: Decision) -> Self:
+        return self.model_copy(update={"decision": (*self.decision, decision)})
 
 
 class Ruling(Stored):
-    """A file under findings/decisions/: a target retired or restored, or unread runs accepted."""
+    """A file under findings/decisions/.
 
-    action: Annotated[Literal["retire", "restore", "accept"], AnyCase]
-    subject: str
+    A target is retired, restored or renamed, or its new level is accepted. Plain "accept" is of runs never read.
+    """
+
+    action: Annotated[Literal["retire", "restore", "rename", "accept-level", "accept"], AnyCase]
+    subject: str  # The target, or the runs.
     date: Day
-    since: Day | None = None  # For a restored target: when it had been retired.
+    since: Day | None = None  # When a restored target had been retired, or the first night at a new level.
+    to: str | None = None  # A renamed target's new name.
     reason: Annotated[str, Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.action == "rename" and not self.to:
+            raise ValueError('a rename needs to = "NEW NAME"')
+        return self

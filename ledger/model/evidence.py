@@ -91,17 +91,18 @@ class Job(Model):
 
 
 class Attempt(Evidence):
-    """One reading of one attempt of a workflow run."""
+    """One reading of one attempt of a workflow run, or of a log from elsewhere, whose event is "log"."""
 
     folder = "runs"
     workflow: str
     run: int
     attempt: int
-    number: int
+    number: int  # GitHub's run number. A hole in these is the only trace of a deleted run.
     url: str
     event: str
     branch: str
-    default_branch: bool = True
+    default_branch: bool = True  # It ran on the default branch of its day.
+    on_release: bool = False  # It ran elsewhere, but on a commit that was being released.
     commit: Commit
     night: dt.date
     finished: bool = True
@@ -138,7 +139,7 @@ class LocalSighting(Evidence):
     date: dt.date
     target: str
     commit: Commit | None = None
-    finding: Key
+    finding: Key  # The finding that it was recorded for.
     crash: Fingerprint
 
     def stem(self) -> str:
@@ -215,7 +216,9 @@ class Merge(Evidence):
         return slug(self.fix, 8)
 
 
-class Listed(Model):
+class ListedAttempt(Model):
+    """An attempt as GitHub's listing of runs gives it."""
+
     workflow: str
     run: int
     attempt: int
@@ -227,7 +230,7 @@ class Unread(Evidence):
     """Attempts that GitHub listed and that may not have been read yet. Removed once they have been."""
 
     folder = "unread"
-    attempts: tuple[Listed, ...]
+    attempts: tuple[ListedAttempt, ...]
 
     def stem(self) -> str:
         return "unread"
@@ -351,12 +354,14 @@ class SyncCheckpoint(Stored):
     """What the last sync saw. It lives in the cache, because a sync with no news changes no tracked file."""
 
     date: dt.date | None = None  # None until a sync has been complete.
-    reading: str = ""
-    reach: dt.date = dt.date.min
-    attempts: tuple[str, ...] = ()
-    running: tuple[Listed, ...] = ()
-    numbers: dict[str, int] = {}
-    exhausted: tuple[str, ...] = ()
+    readers: int = 1  # The version of the readers, and
+    reading: str = ""  # the digest of the settings, that it read with.
+    reach: dt.date = dt.date.min  # GitHub's listings went back to this day.
+    attempts: tuple[str, ...] = ()  # The finished attempts in those listings.
+    running: tuple[ListedAttempt, ...] = ()
+    numbers: dict[str, int] = {}  # Each workflow's highest run number.
+    exhausted: tuple[str, ...] = ()  # Attempts, texts and inputs that GitHub turned out not to have.
+    fuzzing_workflows: tuple[str, ...] = ()  # Those that GitHub has and the checkout lacks.
     warnings: tuple[str, ...] = ()
 
 

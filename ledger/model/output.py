@@ -33,6 +33,9 @@ class Finding(Model):
     fixes: list[str]
     fixed: dt.date | None
     duplicate_of: str | None
+    replayed: bool
+    introduced: str | None
+    waits_for: str | None  # What a blocking finding needs.
 
 
 class Sighting(Model):
@@ -59,6 +62,10 @@ class Shown(Finding):
     notes: str | None
     sightings: list[Sighting]
     history: list[str]
+    replay: str | None  # How the fix was replayed, or why it was not.
+    last_clean: str | None  # The last commit fuzzed clean before it was found. The bug may be older.
+    first_crash: str | None
+    compare: str | None
 
 
 class Round(Model):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ledger.model.base import AnyCase, Model, OneOrMore, Stored, Texts
+from ledger.model.base import AnyCase, Kind, Model, OneOrMore, Stored, Texts
 from ledger.text import digest
 
 
@@ -19,7 +19,7 @@ def _pattern(text: str) -> str:
     return text
 
 
-def _repository(text: str) -> str:
+def repository_name(text: str) -> str:
     if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", text, re.ASCII):
         raise ValueError("write the repository as OWNER/NAME")
     return text
@@ -124,18 +124,21 @@ class Issues(Model):
 class Settings(Stored):
     """Settings, in findings/ledger.toml."""
 
-    repo: Annotated[str, AfterValidator(_repository)] | None = None
+    repo: Annotated[str, AfterValidator(repository_name)] | None = None
     workflows: Annotated[Texts, AfterValidator(_file_names)] = ()
     ignore_workflows: Annotated[Texts, AfterValidator(_file_names)] = ()
     branches: Texts = ()
     nights_from: Annotated[tuple[Annotated[NightSource, AnyCase], ...], OneOrMore] = ("schedule",)
     docs: PathName = "docs/fuzzing.md"
-    weeks: Annotated[int, Field(ge=1, le=520, strict=True)] = 4
+    weeks: Annotated[int, Field(ge=0, le=520, strict=True)] = 4  # 0 turns the clock off.
     every: Every = 1
     max_gap: Gap = 3
     min_seconds: Seconds | None = None
     private: bool | None = None
     private_folder: PathName = "findings/.private"
+    restrict: Annotated[tuple[Annotated[Kind, AnyCase], ...], OneOrMore] = ()  # Further kinds to restrict.
+    # Public keys that restricted files are sealed to. They are checked when used, so a bad one changes no verdict.
+    recipients: Texts = ()
     cadence: dict[str, Cadence] = {}
     targets: dict[str, TargetSettings] = {}
     fuzzer: tuple[Fuzzer, ...] = ()

@@ -1,201 +1,197 @@
-"""The exit criteria: whether each is met, why not, and what would change that."""
+"""The exit criteria. Each result holds what an output needs in order to say why, and no words."""
 
-import shlex
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import ClassVar
 
-from ledger.model.base import WAIVERS
-from ledger.model.evidence import CampaignRun
-from ledger.model.settings import CampaignCriterion, Settings
-from ledger.rules import rounds, stints
-from ledger.rules.findings import Finding
-from ledger.rules.standing import Standing
-from ledger.text import duration, plural, some
+from ledger.model.decisions import FindingFile
+from ledger.model.evidence import CampaignRun, Round
+from ledger.model.questions import Release
+from ledger.model.settings import CampaignCriterion, IdentityCriterion, Settings
+from ledger.rules import campaigns, rounds
+from ledger.rules.assessment import Assessment
+from ledger.rules.clock import Clock, read_clock
+from ledger.rules.graph import same_commit
+from ledger.rules.records import Finding, ReplayState, Sighting
 
 NAMES = ("clock", "findings", "campaign", "identity")
 
 
-@dataclass(slots=True)
-class Criterion:
-    name: str
-    met: bool
-    summary: str
-    details: list[str] = field(default_factory=list)
-    remedy: str = ""
+def configured(settings: Settings) -> list[str]:
+    """A project with no source of nights has no clock, but only if another criterion stands in its place."""
+    further = []
+    if settings.criteria.campaign:
+        further.append("campaign")
+    if settings.criteria.identity:
+        further.append("identity")
+    has_nights = bool(settings.workflows) or "log" in settings.nights_from
+    if settings.weeks and (has_nights or not further):
+        return ["clock", "findings", *further]
+    return ["findings", *further]
 
 
-@dataclass(slots=True)
+def never_had(release: Release | None, finding: Finding) -> bool:
+    """Rule 11: the release lacks the commit that brought the bug in."""
+    return bool(release and finding.introduced and release.has_change.get((finding.introduced,)) is False)
+
+
+@dataclass(frozen=True, slots=True)
+class ClockResult:
+    name: ClassVar[str] = "clock"
+    clock: Clock
+    speaks_for_release: bool  # False if the release contains no commit of the present count. Rule 22.
+
+    @property
+    def met(self) -> bool:
+        return self.clock.state == "met" and self.speaks_for_release
+
+
+def clock_for(assessment: Assessment, release: Release | None) -> Clock:
+    """The clock without the findings that the release never had."""
+    findings = [finding for finding in assessment.findings.values() if not never_had(release, finding)]
+    if len(findings) == len(assessment.findings):
+        return assessment.clock
+    return read_clock(assessment.records, findings, assessment.today)
+
+
+def clock(assessment: Assessment, release: Release | None) -> ClockResult:
+    return ClockResult(clock_for(assessment, release), not release or release.was_fuzzed is not False)
+
+
+@dataclass(frozen=True, slots=True)
+class FindingsResult:
+    name: ClassVar[str] = "findings"
+    blocking: list[Finding]
+    lacking_fix: list[Finding]  # Fixed, but not in the release.
+    unplaced: list[Finding]  # Fixed, and nobody can say whether in the release.
+    never_had: list[Finding]  # They would block, had the release ever had them.
+
+    @property
+    def met(self) -> bool:
+        return not self.blocking and not self.lacking_fix
+
+
+def findings(assessment: Assessment, release: Release | None) -> FindingsResult:
+    result = FindingsResult([], [], [], [])
+    for finding in assessment.findings.values():
+        has_fix: bool | None = True
+        if release and not release.unpublished and finding.state == "fixed" and finding.fixes:
+            has_fix = release.has_change.get(finding.fixes)
+        if has_fix and not finding.blocks:
+            continue
+        if never_had(release, finding):
+            result.never_had.append(finding)
+        elif finding.blocks:
+            result.blocking.append(finding)
+        elif has_fix is False:
+            result.lacking_fix.append(finding)
+        # Hand-kept notes may name a commit from a history that nobody has any more.
+        elif finding.replay != ReplayState.ADOPTED:
+            result.unplaced.append(finding)
+    return result
+
+
+@dataclass(frozen=True, slots=True)
 class Approval:
     """One target's line in a campaign."""
 
     target: str
     seconds: int
     lacking: float
-    unaccounted: list[str]
-    diagnostics: list[str]
+    unaccounted: list[str]  # Findings.
+    diagnostics: list[CampaignRun]  # Runs on this code that do not count.
 
     @property
     def approved(self) -> bool:
         return not self.lacking and not self.unaccounted
 
+
+@dataclass(frozen=True, slots=True)
+class CampaignEvidence:
+    runs: Sequence[CampaignRun] = ()  # All local and imported ones, and time in CI on the code being released.
+    sightings: Sequence[Sighting] = ()  # From any campaign, or on that code.
+    latest: str | None = None  # The commit that was last given a campaign.
+
+
+@dataclass(frozen=True, slots=True)
+class CampaignResult:
+    name: ClassVar[str] = "campaign"
+    hours: float
+    commit: str | None
+    approvals: list[Approval]
+    latest_elsewhere: str | None  # The last campaign's commit, if that is other code.
+
     @property
-    def shortfall(self) -> str:
-        parts = [f"lacks {duration(max(self.lacking, 1))}"] if self.lacking else []
-        parts += [f"unaccounted for: {some(self.unaccounted)}"] if self.unaccounted else []
-        return "; ".join(
-            parts + ([f"not counted: {some(self.diagnostics)}"] if self.lacking and self.diagnostics else [])
-        )
+    def met(self) -> bool:
+        return all(approval.approved for approval in self.approvals)
 
 
-def configured(settings: Settings) -> list[str]:
-    """A project with no nightly workflow has no clock, but only if another criterion stands in its place."""
-    extra = [name for name in ("campaign", "identity") if getattr(settings.criteria, name)]
-    return [*(["clock"] if settings.workflows or not extra else []), "findings", *extra]
+def _is_accounted_for(finding: Finding, sighting: Sighting, release: Release | None, commits: set[str]) -> bool:
+    if finding.is_waived:
+        return True
+    if any(same_commit(sighting.commit, commit) for commit in commits):
+        return False
+    if never_had(release, finding):
+        return True
+    has_named_fix = finding.state in ("fixed", "verifying")
+    return has_named_fix and bool(release and release.has_change.get(finding.fixes))
 
 
-def next_step(finding: Finding) -> str:
-    if finding.state != "verifying":
-        return f"fuzz-ledger close {finding.id} --fix COMMIT --test PATH"
-    if finding.waiting:
-        return "fuzz-ledger sync"
-    if finding.kind == "difference":
-        return "fuzz-ledger import results.jsonl --round NAME"
-    if finding.sightings:
-        return f"fuzz-ledger repro {finding.id}"
-    adopted = finding.decision and finding.decision.action == "adopted"
-    trust = f"   (or, to take the old notes' word, remove the decision's date in findings/{finding.id}.md)"
-    return f"fuzz-ledger campaign --target {shlex.quote(finding.targets[0])}{trust if adopted else ''}"
-
-
-def why_it_blocks(finding: Finding) -> str:
-    decision, comeback = finding.decision, finding.comeback
-    if finding.state == "verifying" and decision:
-        fix = (
-            f"a commit that contains {' or '.join(fix[:12] for fix in decision.fixes)}"
-            if decision.fixes
-            else "a later commit"
-        )
-        need = f"a clean night of {some(finding.waiting)}" if finding.waiting else "a passing repro, campaign or round"
-        return f"needs {need} on {fix}"
-    if comeback:
-        return f"seen again on {comeback.date}, after its {'fix' if finding.state == 'regressed' else 'waiver'}"
-    return "needs a fix or a waiver"
-
-
-def clock(standing: Standing) -> Criterion:
-    state = standing.clock
-    progress = f"{state.nights} of {state.required} clean nights"
-    if state.state == "met":
-        return Criterion(
-            "clock", True, f"met on {state.earliest}; {plural(state.nights, 'clean night')} since {state.since}"
-        )
-    if state.state == "stopped":
-        remedy = f"It starts again, for {state.required} nights, once every blocking finding is fixed or waived."
-        return Criterion("clock", False, f"stopped by {plural(len(standing.blocking), 'finding')}", remedy=remedy)
-    if not state.targets:
-        listed = standing.records.settings.workflows
-        remedy = "fuzz-ledger sync" if listed else "Name a scheduled fuzzing workflow: fuzz-ledger init --workflow FILE"
-        return Criterion("clock", False, "waiting: no scheduled run has fuzzed a target yet", remedy=remedy)
-    behind = [name for name, count in state.targets.items() if count.nights == state.nights]
-    if state.state == "waiting":
-        remedy = f'Get it fuzzing again, or: fuzz-ledger retire {shlex.quote(behind[0])} --reason "WHY"'
-        return Criterion("clock", False, f"waiting for a clean night of {some(behind)}", remedy=remedy)
-    details = [f"furthest behind: {some(behind)}"] if len(behind) < len(state.targets) else []
-    return Criterion(
-        "clock",
-        False,
-        f"running, {progress} since {state.since}",
-        details,
-        f"wait; if every night is clean, it is met on {state.earliest}",
-    )
-
-
-def findings(standing: Standing, contained: Mapping[str, bool | None]) -> Criterion:
-    """`contained` says, per finding, whether the commit to be released contains one of its fixes."""
-    lacking = [
-        finding
-        for finding in standing.findings.values()
-        if finding.state == "fixed" and contained.get(finding.id) is False
-    ]
-    details = [f"{finding.id} is {finding.state}: {why_it_blocks(finding)}" for finding in standing.blocking]
-    details += [f"{finding.id} is fixed, but this commit does not contain its fix" for finding in lacking]
-    if not details:
-        return Criterion("findings", True, "none blocks")
-    remedy = (
-        next_step(standing.blocking[0])
-        if standing.blocking
-        else (
-            f"Backport it, then name both fixes: fuzz-ledger close {lacking[0].id} --fix FIX --fix BACKPORT --test PATH"
-        )
-    )
-    return Criterion("findings", False, f"{len(details)} blocking", details, remedy)
-
-
-def approvals(
-    standing: Standing,
-    wanted: CampaignCriterion,
-    commit: str,
-    runs: Sequence[CampaignRun],
-    contained: Mapping[str, bool | None],
-) -> list[Approval]:
+def campaign(
+    assessment: Assessment, wanted: CampaignCriterion, release: Release | None, evidence: CampaignEvidence
+) -> CampaignResult:
+    commit = None
+    commits: set[str] = set()
+    if release:
+        commit = release.commit
+        commits = {release.commit, *release.same_code}
     unaccounted: dict[str, dict[str, None]] = {}
-    for finding in standing.findings.values():
-        if finding.state not in (*WAIVERS, "duplicate"):
-            fixed_here = (
-                finding.state in ("fixed", "verifying")
-                and contained.get(finding.id) is not False
-                and (finding.state == "fixed" or contained.get(finding.id))
-            )
-            for sighting in finding.sightings:
-                in_campaign = sighting.source in ("campaign", "import") and not fixed_here
-                if in_campaign or stints.same_commit(sighting.commit, commit):
-                    unaccounted.setdefault(sighting.target, {})[finding.id] = None
-    table = []
-    for target in wanted.targets:
-        counted = stints.counted(runs, target, commit)
-        mine = (run for run in runs if run.target == target and stints.same_commit(run.commit, commit))
-        faults = Counter(filter(None, map(stints.fault, mine)))
-        lacking = stints.lacking(counted, wanted.hours * 3600)
-        notes = [fault if times == 1 else f"{fault} ({times} times)" for fault, times in faults.items()]
-        table.append(
-            Approval(target, sum(run.seconds for run in counted), lacking, list(unaccounted.get(target, ())), notes)
+    for sighting in evidence.sightings:
+        finding = assessment.original(assessment.findings[sighting.finding])
+        if not _is_accounted_for(finding, sighting, release, commits):
+            unaccounted.setdefault(sighting.target, {})[finding.id] = None
+    approvals = []
+    for target in map(assessment.records.rulings.name, wanted.targets):
+        own = campaigns.runs_on(evidence.runs, target, commits)
+        counted = campaigns.counted(own)
+        approval = Approval(
+            target=target,
+            seconds=sum(run.seconds for run in counted),
+            lacking=campaigns.lacking(counted, wanted.hours * 3600),
+            unaccounted=list(unaccounted.get(target, ())),
+            diagnostics=[run for run in own if campaigns.flaw(run)],
         )
-    return table
+        approvals.append(approval)
+    elsewhere = evidence.latest
+    if any(same_commit(elsewhere, each) for each in commits):
+        elsewhere = None
+    return CampaignResult(wanted.hours, commit, approvals, elsewhere)
 
 
-def latest_campaign(standing: Standing) -> str | None:
-    """The commit that was last given a real campaign."""
-    runs = [
-        run for run in (*standing.records.stints, *standing.records.history.manual) if not run.dry_run and not run.dirty
-    ]
-    return max(runs, key=lambda run: (run.ended, run.commit)).commit if runs else None
+@dataclass(frozen=True, slots=True)
+class IdentityResult:
+    name: ClassVar[str] = "identity"
+    required: float
+    round: Round | None  # The latest that is no recheck.
+    identity: Fraction | None
+    rechecks: list[Round]  # Those imported since.
+    port_failures: list[tuple[str, str]]  # Engine and seed.
+
+    @property
+    def met(self) -> bool:
+        reaches_bar = self.identity is not None and self.identity >= Fraction(str(self.required))
+        return reaches_bar and not self.port_failures
 
 
-def campaign(standing: Standing, wanted: CampaignCriterion, commit: str, table: list[Approval]) -> Criterion:
-    short = [line for line in table if not line.approved]
-    summary = f"{wanted.hours:g} h on {commit[:12]} for {len(table) - len(short)} of {plural(len(table), 'target')}"
-    remedy = (
-        "fuzz-ledger campaign"
-        if any(line.lacking for line in short)
-        else "Fix or waive each finding with: fuzz-ledger close"
-    )
-    if (latest := latest_campaign(standing)) and not stints.same_commit(latest, commit):
-        remedy += f"   (the last campaign was on {latest[:12]}; to judge that commit, pass --commit {latest[:12]})"
-    return Criterion(
-        "campaign", not short, summary, [f"{line.target}: {line.shortfall}" for line in short], remedy if short else ""
-    )
+def identity(every: Sequence[Round], wanted: IdentityCriterion, files: Sequence[FindingFile]) -> IdentityResult:
+    full = rounds.full_rounds(every, wanted.min_cases)
+    failures = rounds.port_failures(every, files)
+    if not full:
+        return IdentityResult(wanted.percent, None, None, list(every), failures)
+    latest = full[-1]
+    rechecks = list(every[every.index(latest) + 1 :])
+    return IdentityResult(wanted.percent, latest, rounds.identity(latest.engines.values()), rechecks, failures)
 
 
-def identity(standing: Standing, percent: float) -> Criterion:
-    remedy = "fuzz-ledger import results.jsonl --round NAME"
-    if not standing.records.rounds:
-        return Criterion("identity", False, "no round has been imported", remedy=remedy)
-    latest = standing.records.rounds[-1]
-    value = rounds.identity(latest.engines.values())
-    met = value is not None and value >= Fraction(str(percent))
-    summary = f"round {latest.name} is {rounds.percent(value)} identical; {percent:g}% is required"
-    return Criterion(
-        "identity", met, summary, remedy="" if met else f"Fix differences, then import a new round: {remedy}"
-    )
+CriterionResult = ClockResult | FindingsResult | CampaignResult | IdentityResult

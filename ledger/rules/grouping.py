@@ -1,18 +1,29 @@
 """One bug is one finding with many sightings. Rules 4 and 8."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
-from ledger.model.evidence import Fingerprint
-from ledger.rules.history import CLEAN, Sighting
-from ledger.rules.records import Records
+from ledger.model.evidence import Alias, Fingerprint
+from ledger.rules.records import Mark, Sighting, Target
 from ledger.text import slug
 
 
+class Pin(NamedTuple):
+    """What a finding's file says about which sightings are its own."""
+
+    finding: str
+    signature: str | None
+    sightings: tuple[str, ...]
+
+
 def new_id(target: str, signature: str, taken: Container[str]) -> str:
-    names = (f"{slug(target)}-{signature[:size]}" for size in (6, 8, 12))
-    return next((name for name in names if name not in taken), f"{slug(target)}-{signature}-2")
+    for size in (6, 8, 12):
+        name = f"{slug(target)}-{signature[:size]}"
+        if name not in taken:
+            return name
+    return f"{slug(target)}-{signature}-2"
 
 
 class Index:
@@ -23,63 +34,101 @@ class Index:
     """
 
     def __init__(self) -> None:
-        self.exact: dict[str, str] = {}
-        self.under: dict[str, str] = {}
+        self._by_signature: dict[str, str] = {}
+        self._by_alternative: dict[str, str] = {}
 
-    def add(self, finding: str, signature: str, under: Iterable[str]) -> None:
-        self.exact.setdefault(signature, finding)
-        for wider in under:
-            self.under.setdefault(wider, finding)
+    def add(self, finding: str, signature: str, alternatives: Iterable[str] = ()) -> None:
+        self._by_signature.setdefault(signature, finding)
+        for alternative in alternatives:
+            self._by_alternative.setdefault(alternative, finding)
 
     def find(self, crash: Fingerprint | Sighting) -> str | None:
-        for signature in (crash.signature, *crash.alternatives):
-            if signature in self.exact:
-                return self.exact[signature]
-        return self.under.get(crash.signature)
+        for signature in (crash.former_signature, crash.signature, *crash.alternatives):
+            if signature and signature in self._by_signature:
+                return self._by_signature[signature]
+        return self._by_alternative.get(crash.signature)
 
 
-def sightings(records: Records) -> list[Sighting]:
-    every = {sighting.key: sighting for sighting in records.history.sightings}
-    for local in records.sightings:
-        every[local.crash.key] = sighting = Sighting.of(local.crash, local.date, local.target, local.commit)
-        sighting.source, sighting.finding, sighting.order = local.source, local.finding, "~"
-    return sorted(every.values(), key=lambda sighting: (sighting.date, sighting.order, sighting.target, sighting.key))
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    findings: dict[str, str]  # By the sighting's key.
+    index: Index
 
 
-def _clean_between(records: Records, name: str, start: date, end: date) -> bool:
-    target = records.history.targets.get(name)
+def in_order(sightings: Iterable[Sighting]) -> list[Sighting]:
+    return sorted(sightings, key=lambda sighting: (sighting.date, sighting.order, sighting.logged_as, sighting.key))
+
+
+def _first_signature(sighting: Sighting) -> str:
+    """The one that stored findings know it by."""
+    return sighting.former_signature or sighting.signature
+
+
+def _pinned(sightings: Sequence[Sighting], pins: Sequence[Pin], aliases: Iterable[Alias]) -> tuple[Index, set[str]]:
+    """Ids that people or pages already use come first, so they stay put whatever turns up later."""
+    by_key = {sighting.key: sighting for sighting in sightings}
+    first_with = {_first_signature(sighting): sighting for sighting in reversed(sightings)}
+    signatures = [(pin.finding, pin.signature) for pin in pins if pin.signature]
+    signatures += sorted(
+        (alias.finding, _first_signature(by_key[alias.sighting])) for alias in aliases if alias.sighting in by_key
+    )
+    index = Index()
+    for finding, signature in signatures:
+        index.add(finding, signature)
+    for finding, signature in signatures:
+        if first := first_with.get(signature):
+            index.add(finding, first.signature, first.alternatives)
+    return index, {pin.finding for pin in pins} | {finding for finding, _ in signatures}
+
+
+def _was_clean_between(target: Target | None, start: date, end: date) -> bool:
     if not target:
         return False
-    return CLEAN in target.marks[max((start - target.first).days + 1, 0) : max((end - target.first).days, 0)]
+    after_start = max((start - target.first).days + 1, 0)
+    before_end = max((end - target.first).days, 0)
+    return Mark.CLEAN in target.marks[after_start:before_end]
 
 
-def group(records: Records) -> tuple[dict[str, list[Sighting]], Index]:
-    """Sightings by finding, oldest first. The result depends on the evidence alone, not on when it arrived."""
-    every, index = sightings(records), Index()
-    by_key = {sighting.key: sighting for sighting in every}
-    first_with = {sighting.signature: sighting for sighting in reversed(every)}
-    groups: dict[str, list[Sighting]] = defaultdict(list, {name: [] for name in sorted(records.files)})
-    split = {key: name for name, file in sorted(records.files.items()) for key in file.sightings}
-    # Ids that people or pages already use come first, so they stay put whatever turns up later.
-    pins = [(name, file.signature) for name, file in sorted(records.files.items()) if file.signature]
-    pins += sorted(
-        (alias.finding, by_key[alias.sighting].signature) for alias in records.aliases if alias.sighting in by_key
-    )
-    for name, signature in pins:
-        index.add(name, signature, first_with[signature].alternatives if signature in first_with else ())
-    taken = {*groups, *(name for name, _ in pins)}
-    episodes: dict[str, tuple[str, date]] = {}
-    for sighting in every:
-        if sighting.key in split:
-            groups[split[sighting.key]].append(sighting)
+def group(
+    sightings: Iterable[Sighting], pins: Sequence[Pin], aliases: Iterable[Alias], targets: Mapping[str, Target]
+) -> Grouping:
+    """The result depends on the evidence alone, not on when it arrived."""
+    ordered = in_order(sightings)
+    index, taken = _pinned(ordered, pins, aliases)
+    split_off = {key: pin.finding for pin in pins for key in pin.sightings}
+    findings: dict[str, str] = {}
+    last_unexplained: dict[str, Sighting] = {}
+    for sighting in ordered:
+        if sighting.key in split_off:
+            findings[sighting.key] = split_off[sighting.key]
             continue
-        found = sighting.finding or index.find(sighting)
-        if sighting.kind == "unexplained" and not found and (episode := episodes.get(sighting.target)):
-            found = None if _clean_between(records, sighting.target, episode[1], sighting.date) else episode[0]
-        found = found or new_id(sighting.target, sighting.signature, taken)
+        finding = sighting.recorded_for or index.find(sighting)
         if sighting.kind == "unexplained" and sighting.source == "ci":
-            episodes[sighting.target] = found, sighting.date
-        taken.add(found)
-        groups[found].append(sighting)
-        index.add(found, sighting.signature, sighting.alternatives)
-    return groups, index
+            # Rule 4: one per target until its next clean night.
+            last = last_unexplained.get(sighting.target)
+            if last and not finding and not _was_clean_between(targets.get(sighting.target), last.date, sighting.date):
+                finding = findings[last.key]
+            last_unexplained[sighting.target] = sighting
+        finding = finding or new_id(sighting.logged_as, _first_signature(sighting), taken)
+        taken.add(finding)
+        findings[sighting.key] = finding
+        index.add(finding, sighting.signature, sighting.alternatives)
+        if sighting.former_signature:
+            index.add(finding, sighting.former_signature)
+    return Grouping(findings, index)
+
+
+def originals(duplicate_of: Mapping[str, str], findings: Container[str]) -> dict[str, str]:
+    """The finding at the end of each chain of duplicates.
+
+    A duplicate of something missing, or of itself, is left out and so stays open: it must not vanish.
+    """
+    found = {}
+    for name in duplicate_of:
+        chain = [name]
+        while (following := duplicate_of.get(chain[-1])) and following in findings and following not in chain:
+            chain.append(following)
+        leads_in_a_circle = duplicate_of.get(chain[-1]) in chain
+        if len(chain) > 1 and not leads_in_a_circle:
+            found[name] = chain[-1]
+    return found

@@ -1,11 +1,12 @@
-"""Differential rounds: identity, and which findings account for which seeds."""
+"""Differential rounds: identity, and which findings account for which seeds. Rule 23."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Round, Tally
+from ledger.rules.records import Sighting
+from ledger.text import digest
 
 
 def in_order(rounds: Iterable[Round]) -> list[Round]:
@@ -15,18 +16,34 @@ def in_order(rounds: Iterable[Round]) -> list[Round]:
 
 def identity(tallies: Iterable[Tally]) -> Fraction | None:
     """In percent. The reference program's own failures are no evidence either way."""
-    counts = [(tally.same, tally.same + tally.differ) for tally in tallies]
-    compared = sum(total for _, total in counts)
-    return Fraction(100 * sum(same for same, _ in counts), compared) if compared else None
-
-
-def percent(value: Fraction | None) -> str:
-    """Rounded down, so that a figure short of the bar never reads as meeting it."""
-    return "n/a" if value is None else f"{math.floor(value * 100) / 100:.2f}%"
+    same = 0
+    compared = 0
+    for tally in tallies:
+        same += tally.same
+        compared += tally.same + tally.differ
+    if not compared:
+        return None
+    return Fraction(100 * same, compared)
 
 
 def cases(each: Round) -> int:
     return sum(tally.same + tally.differ + tally.reference for tally in each.engines.values())
+
+
+def full_rounds(rounds: Sequence[Round], min_cases: int | None) -> list[Round]:
+    """Those that can prove identity. The rest are rechecks."""
+    full = []
+    largest = 0
+    for each in rounds:
+        bar = largest / 2 if min_cases is None else min_cases
+        if cases(each) >= bar:
+            full.append(each)
+        largest = max(largest, cases(each))
+    return full
+
+
+def all_engines(rounds: Iterable[Round]) -> set[str]:
+    return {engine for each in rounds for engine in each.engines}
 
 
 def engines_of(file: FindingFile, each: Round, known: set[str]) -> list[str]:
@@ -35,18 +52,71 @@ def engines_of(file: FindingFile, each: Round, known: set[str]) -> list[str]:
     return [engine for engine in each.engines if engine in named or not named]
 
 
-def all_engines(rounds: Iterable[Round]) -> set[str]:
-    return {engine for each in rounds for engine in each.engines}
+def _covered_seeds(each: Round, files: Iterable[FindingFile], known: set[str]) -> dict[str, set[str]]:
+    covered: dict[str, set[str]] = {engine: set() for engine in each.engines}
+    for file in files:
+        for engine in engines_of(file, each, known):
+            covered[engine].update(file.seeds)
+    return covered
 
 
 def uncovered(each: Round, files: Iterable[FindingFile], known: set[str]) -> dict[str, list[str]]:
     """The differing seeds that no finding has, by engine."""
-    covered: dict[str, set[str]] = {engine: set() for engine in each.engines}
-    for file in files:
-        for engine in engines_of(file, each, known) if file.seeds else ():
-            covered[engine].update(file.seeds)
-    left = {
-        engine: [seed for seed in tally.differing if seed not in covered[engine]]
-        for engine, tally in each.engines.items()
-    }
-    return {engine: seeds for engine, seeds in left.items() if seeds}
+    covered = _covered_seeds(each, files, known)
+    left = {}
+    for engine, tally in each.engines.items():
+        if seeds := [seed for seed in tally.differing if seed not in covered[engine]]:
+            left[engine] = seeds
+    return left
+
+
+def port_failures(rounds: Sequence[Round], files: Sequence[FindingFile]) -> list[tuple[str, str]]:
+    """Engine and seed of each crash or timeout of the port that no finding covers and no later round saw agree."""
+    known = all_engines(rounds)
+    failures: dict[tuple[str, str], None] = {}
+    for each in rounds:
+        covered = _covered_seeds(each, files, known)
+        for engine, tally in each.engines.items():
+            for seed in tally.agreeing:
+                failures.pop((engine, seed), None)
+            failures.update(dict.fromkeys((engine, seed) for seed in tally.crashing if seed not in covered[engine]))
+    return list(failures)
+
+
+class RoundIndex:
+    """Answers for many findings without going through a round's seeds for each."""
+
+    def __init__(self, rounds: Sequence[Round], files: Sequence[FindingFile]) -> None:
+        self.rounds = rounds
+        self._files = files
+        self._engines = all_engines(rounds)
+        self._differing = {
+            (each.name, engine): set(tally.differing) for each in rounds for engine, tally in each.engines.items()
+        }
+
+    def _differs(self, each: Round, engine: str, file: FindingFile) -> bool:
+        return not self._differing[each.name, engine].isdisjoint(file.seeds)
+
+    def sightings(self, finding: str, file: FindingFile) -> list[Sighting]:
+        """A round in which one of the finding's seeds differs has seen it."""
+        found = []
+        for each in self.rounds:
+            for engine in engines_of(file, each, self._engines):
+                if self._differs(each, engine, file):
+                    key = f"round-{digest(each.digest, each.name, finding, engine, size=8)}"
+                    source = f"round {each.name}"
+                    sighting = Sighting(key, each.date, engine, engine, each.commit, source, "difference", key)
+                    sighting.finding = finding
+                    found.append(sighting)
+        return found
+
+    def passes(self, each: Round, file: FindingFile) -> bool:
+        """A round that did not try the finding's seeds is silence."""
+        engines = engines_of(file, each, self._engines)
+        if file.seeds:
+            agreeing = {seed for engine in engines for seed in each.engines[engine].agreeing}
+            return agreeing.issuperset(file.seeds) and not any(self._differs(each, name, file) for name in engines)
+        if file.kind != "difference":
+            return False
+        unexplained = uncovered(each, self._files, self._engines)
+        return all(name in each.engines and each.engines[name].same and name not in unexplained for name in file.targets)

@@ -1,0 +1,81 @@
+"""A finding with its duplicates, which are judged together."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from ledger.model.base import Kind
+from ledger.model.decisions import Decision, FindingFile
+from ledger.rules.records import Sighting
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """What is stored about one finding. It has a file, or a sighting, or both."""
+
+    id: str
+    file: FindingFile | None
+    sightings: list[Sighting]  # Its own, oldest first.
+
+    @property
+    def kind(self) -> Kind:
+        if self.file:
+            return self.file.kind
+        return self.sightings[0].kind
+
+    @property
+    def decision(self) -> Decision | None:
+        if self.file:
+            return self.file.last_decision
+        return None
+
+    @property
+    def is_disclosed(self) -> bool:
+        return bool(self.file and self.file.disclosed)
+
+    def as_file(self) -> FindingFile:
+        """Its file, or the one that it gets when someone first decides on it."""
+        if self.file:
+            return self.file
+        first = self.sightings[0]
+        signature = first.former_signature or first.signature
+        return FindingFile(kind=first.kind, targets=(first.target,), found=first.date, signature=signature)
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    original: Member
+    duplicates: tuple[Member, ...] = ()
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return (self.original, *self.duplicates)
+
+    @property
+    def sightings(self) -> list[Sighting]:
+        """Oldest first."""
+        if not self.duplicates:
+            return self.original.sightings
+        every = [sighting for member in self.members for sighting in member.sightings]
+        return sorted(every, key=lambda sighting: sighting.date)
+
+    @property
+    def found(self) -> date | None:
+        dates = [member.file.found for member in self.members if member.file and member.file.found]
+        dates += [member.sightings[0].date for member in self.members if member.sightings]
+        return min(dates, default=None)
+
+
+def covers(decision: Decision, sighting: Sighting) -> bool:
+    """Whether the sighting was known when the decision was taken."""
+    if decision.covers is not None:
+        return sighting.key in decision.covers
+    return decision.date is not None and sighting.date <= decision.date
+
+
+def longest_histories(files: list[FindingFile]) -> list[FindingFile]:
+    """Rule 21: of several branches' files for one finding, those whose decisions no other one extends."""
+    kept: list[FindingFile] = []
+    for file in sorted(files, key=lambda file: -len(file.decision)):
+        if not any(other.decision[: len(file.decision)] == file.decision for other in kept):
+            kept.append(file)
+    return kept

@@ -1,0 +1,248 @@
+"""Which results make a real night, and what each target's night was. Rules 5 and 15."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from ledger.model.causes import Cause
+from ledger.model.evidence import Attempt
+from ledger.model.settings import Settings
+from ledger.rules.cadence import cadence, min_seconds
+from ledger.rules.history import Hindsight, History, JobHistory, TargetHistory
+from ledger.rules.names import TargetResult, name_results
+from ledger.rules.readings import earns_nights
+from ledger.rules.records import Mark, Night, Shortfall, Target, TargetJob
+from ledger.rules.rulings import Rulings
+
+QUORUM = 3 / 4
+_LEFT_OUT = (Cause.JOB_SKIPPED, Cause.STEP_SKIPPED)
+_PRECEDENCE = {mark: rank for rank, mark in enumerate(Mark)}
+_MARKS = {
+    "clean": Mark.FELL_SHORT,
+    "crash": Mark.CRASH,
+    "interrupted": Mark.INTERRUPTED,
+    "not-fuzzed": Mark.NOT_FUZZED,
+    "unproven": Mark.UNPROVEN,
+}
+
+
+@dataclass(slots=True)
+class _Entry:
+    """A result of a run that earns nights, with its job's history."""
+
+    each: TargetResult
+    job: JobHistory
+    did_its_part: bool = False  # It counts as clean among the target's jobs.
+    long_enough: bool = False
+
+
+def _share_of_clean_jobs(entries: list[_Entry]) -> float:
+    """A re-run makes up for the job of the same name. Names need not be unique, so jobs are counted by id."""
+    ids: dict[tuple[str, int], set[int]] = defaultdict(set)
+    clean: dict[str, set[int]] = defaultdict(set)
+    for entry in entries:
+        each = entry.each
+        ids[each.job_name, each.attempt.attempt].add(each.job.id)
+        if entry.did_its_part:
+            clean[each.job_name].add(each.job.id)
+    jobs: Counter[str] = Counter()
+    for (name, _), own in ids.items():
+        jobs[name] = max(jobs[name], len(own))
+    return sum(min(len(clean[name]), count) for name, count in jobs.items()) / jobs.total()
+
+
+class NightJudge:
+    """Takes nights in order. It works on the history that it is given, and on nothing else.
+
+    A crash is judged as if it were waived, since otherwise the clock is stopped and counts nothing.
+    """
+
+    def __init__(self, settings: Settings, rulings: Rulings, history: History, hindsight: Hindsight) -> None:
+        self.settings = settings
+        self.rulings = rulings
+        self.history = history
+        self.hindsight = hindsight
+
+    def judge(self, night: date, attempts: Sequence[Attempt]) -> tuple[list[TargetResult], list[Night]]:
+        results: list[TargetResult] = []
+        earning: dict[str, list[TargetResult]] = defaultdict(list)
+        crashed: dict[str, TargetResult] = {}
+        for attempt in attempts:
+            earns = earns_nights(attempt, self.settings)
+            if earns and attempt.jobs:
+                self.history.latest[attempt.workflow] = night
+            for each in name_results(attempt, self.history.names, self.hindsight.packages):
+                each.target = self.rulings.name(each.logged_as)
+                results.append(each)
+                if earns:
+                    earning[each.target].append(each)
+                if each.crashes and attempt.default_branch:
+                    crashed.setdefault(each.target, each)
+        nights = [self._night(night, name, own, crashed.get(name)) for name, own in earning.items()]
+        for name, each in crashed.items():
+            if name in self.history.targets and name not in earning:
+                nights.append(_night_of(night, Mark.CRASH, each, 0))
+        return results, nights
+
+    def _entry(self, night: date, target: TargetHistory, each: TargetResult) -> _Entry:
+        key = f"{each.attempt.workflow}/{each.job_name}"
+        job = target.jobs.get(key)
+        if not job:
+            job = target.jobs[key] = JobHistory(each.attempt.workflow, each.job_name, night)
+        job.last = night
+        job.guessed = each.guessed and each.result.named == "job"
+        target.named |= not each.guessed
+        return _Entry(each, job)
+
+    def _is_accepted(self, night: date, name: str, job: JobHistory) -> bool:
+        """Whether someone has accepted this night's level. What was usual before it no longer is."""
+        accepted = False
+        for ruling in self.rulings.levels.get(name, ()):
+            if ruling.since and ruling.since <= night:
+                job.start_level(ruling.since)
+                accepted |= night <= ruling.date
+        return accepted
+
+    def _check_result(self, night: date, target: TargetHistory, entry: _Entry, bar: float) -> None:
+        """The parts of rule 5 that one result can fail by itself."""
+        each = entry.each
+        result = each.result
+        if each.outcome not in ("clean", "crash"):
+            return
+        is_clean = each.outcome == "clean"
+        is_accepted = self._is_accepted(night, each.target, entry.job)
+        if result.kept is not None and result.kept <= 1:
+            each.shortfall = Shortfall.STUB
+            return
+        collapse = entry.job.collapse(result)
+        is_short = result.seconds < bar
+        if collapse and not is_accepted:
+            each.shortfall = Shortfall.TOO_SHORT if is_short else collapse
+            return
+        if is_short:
+            each.shortfall = Shortfall.TOO_SHORT
+        entry.did_its_part = is_clean or not is_short
+        # A slow sanitizer's job may have a smaller budget than its siblings, and must still be able to prove a fix.
+        bar_is_learned = min_seconds(self.settings, each.target) is None
+        entry.long_enough = not is_short or (is_clean and bar_is_learned and result.seconds >= entry.job.bar.seconds)
+        target.bar.learn(result.seconds, clean=is_clean)
+        entry.job.bar.learn(result.seconds, clean=is_clean)
+
+    def _dead_job(self, night: date, entries: list[_Entry]) -> JobHistory | None:
+        for entry in entries:
+            job = entry.job
+            if job.failing_since:
+                max_gap = cadence(self.settings, entry.each.target, [job.workflow]).max_gap
+                if (night - job.failing_since).days + 1 > max_gap:
+                    return job
+        return None
+
+    def _check_run(self, night: date, entries: list[_Entry]) -> JobHistory | None:
+        """The parts of rule 5 that are about all of a target's jobs in one run. Gives a job that is dead, if any."""
+        shortfall = None
+        dead = None
+        if not all(entry.did_its_part for entry in entries):
+            if dead := self._dead_job(night, entries):
+                shortfall = Shortfall.JOB_DEAD
+            elif _share_of_clean_jobs(entries) < QUORUM:
+                shortfall = Shortfall.TOO_FEW_JOBS
+        for entry in entries:
+            each = entry.each
+            if not entry.did_its_part:
+                continue
+            each.shortfall = each.shortfall or shortfall
+            each.counted = not each.shortfall
+            each.proves = entry.long_enough and not shortfall
+            if each.proves and each.outcome == "clean":
+                entry.job.count(each.result)
+        return dead
+
+    def _bar(self, name: str, target: TargetHistory) -> float:
+        chosen = min_seconds(self.settings, name)
+        if chosen is not None:
+            return chosen
+        return max(target.bar.seconds, self.hindsight.bars.get(name, 0))
+
+    def _night(self, night: date, name: str, results: list[TargetResult], crash: TargetResult | None) -> Night:
+        target = self.history.targets.get(name)
+        if not target:
+            target = self.history.targets[name] = TargetHistory(night)
+        bar = self._bar(name, target)
+        runs: dict[int, list[_Entry]] = {}
+        for each in results:
+            entry = self._entry(night, target, each)
+            if each.result.cause in _LEFT_OUT:
+                continue
+            self._check_result(night, target, entry, bar)
+            entry.job.failing_since = entry.job.failing_since or night
+            runs.setdefault(each.attempt.run, []).append(entry)
+        for entries in runs.values():
+            for entry in entries:
+                if entry.did_its_part:
+                    entry.job.failing_since = None
+        dead = None
+        for entries in runs.values():
+            dead = self._check_run(night, entries) or dead
+        return _decide(night, target, results, crash, bar, dead)
+
+
+def _night_of(night: date, mark: Mark, each: TargetResult, bar: float) -> Night:
+    result = each.result
+    attempt = each.attempt
+    return Night(
+        night,
+        each.target,
+        mark,
+        attempt.run,
+        attempt.attempt,
+        each.job_name,
+        result.seconds,
+        bar,
+        result.cause,
+        each.shortfall,
+        result.reason,
+    )
+
+
+def _decide(
+    night: date,
+    target: TargetHistory,
+    results: list[TargetResult],
+    crash: TargetResult | None,
+    bar: float,
+    dead: JobHistory | None,
+) -> Night:
+    for each in results:
+        if not each.counted:
+            continue
+        if crash:
+            return _night_of(night, Mark.FUZZED_AND_CRASHED, crash, bar)
+        target.by_exit_status = each.result.engine == "exit status"
+        return _night_of(night, Mark.CLEAN, each, bar)
+    telling = crash or min(results, key=lambda each: _PRECEDENCE[_MARKS[each.outcome]])
+    decided = _night_of(night, _MARKS[telling.outcome], telling, bar)
+    if dead and decided.shortfall == Shortfall.JOB_DEAD:
+        return decided._replace(job=dead.name)
+    return decided
+
+
+def _is_real(settings: Settings, history: History, name: str, target: TargetHistory) -> bool:
+    """A name guessed from a job is a target only while that job runs, and has named no target of its own."""
+    if target.named:
+        return True
+    for job in target.jobs.values():
+        has_named_one = job.name in history.names.jobs.get(job.workflow, {})
+        silent_for = (history.latest[job.workflow] - job.last).days
+        if job.guessed and not has_named_one and silent_for < sum(cadence(settings, name, [job.workflow])):
+            return True
+    return False
+
+
+def targets_of(settings: Settings, history: History, marks: dict[str, str]) -> list[Target]:
+    targets = []
+    for name, target in sorted(history.targets.items()):
+        jobs = tuple(sorted(TargetJob(job.workflow, job.name, job.last) for job in target.jobs.values()))
+        is_real = _is_real(settings, history, name, target)
+        targets.append(Target(name, target.first, marks[name], jobs, target.by_exit_status, is_real))
+    return targets

@@ -1,0 +1,120 @@
+"""From the stored readings of an attempt to the one that holds, and which attempts count. Rule 6."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ledger.model.evidence import Attempt, Fingerprint, Job
+from ledger.model.settings import Settings, matches
+
+
+def attempt_key(run: int, attempt: int) -> str:
+    return f"{run}-{attempt}"
+
+
+def crashes_count(attempt: Attempt, settings: Settings) -> bool:
+    if attempt.default_branch or attempt.on_release or attempt.event == "log":
+        return True
+    return any(matches(attempt.branch, pattern) for pattern in settings.branches)
+
+
+def earns_nights(attempt: Attempt, settings: Settings) -> bool:
+    return attempt.default_branch and attempt.event in settings.nights_from
+
+
+def _crashes(job: Job) -> list[Fingerprint]:
+    return [crash for result in job.results for crash in result.crashes]
+
+
+def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
+    """The newest reading that had the log. What an engine reported is never unsaid, so its findings keep their ids."""
+
+    def rank(version: tuple[Attempt, Job]) -> tuple[bool, int, int, int, str]:
+        reading, job = version
+        return job.log == "read", reading.readers, reading.revision, len(_crashes(job)), job.model_dump_json()
+
+    best, *others = (job for _, job in sorted(versions, key=rank, reverse=True))
+    results = list(best.results)
+    known = {crash.key for crash in _crashes(best)}
+    for job in others:
+        for result in job.results:
+            # What was only guessed from a step's colour or from settings does give way to a better reading.
+            reported = [crash for crash in result.crashes if result.engine and crash.kind != "unexplained"]
+            if unsaid := tuple(crash for crash in reported if crash.key not in known):
+                results.append(result.model_copy(update={"crashes": unsaid}))
+                known.update(crash.key for crash in unsaid)
+    return best.model_copy(update={"results": tuple(results)})
+
+
+def settle(readings: Sequence[Attempt]) -> Attempt:
+    """One reading from all those of an attempt, whatever the order in which they were made.
+
+    Its format is the oldest of theirs, which tells that format 1 had the attempt.
+    """
+    if len(readings) == 1:
+        return readings[0]
+    latest = max(readings, key=lambda each: (each.finished, each.readers, each.revision, each.model_dump_json()))
+    versions: dict[int, list[tuple[Attempt, Job]]] = defaultdict(list)
+    for reading in readings:
+        for job in reading.jobs:
+            versions[job.id].append((reading, job))
+    return latest.model_copy(
+        update={
+            "format": min(reading.format for reading in readings),
+            "night": min(reading.night for reading in readings),
+            "jobs": tuple(_best_job(versions[job]) for job in sorted(versions)),
+        }
+    )
+
+
+def _same_report(crash: Fingerprint, candidates: list[Fingerprint], *, is_only_one: bool) -> Fingerprint | None:
+    """Which of an earlier reading's crashes this is, now that it has another key."""
+    for earlier in candidates:
+        if earlier.signature == crash.signature:
+            return earlier
+    for earlier in candidates:
+        if earlier.kind == crash.kind:
+            return earlier
+    if is_only_one and len(candidates) == 1 and candidates[0].kind != "unexplained":
+        return candidates[0]
+    return None
+
+
+def _successors(earlier: Job, job: Job) -> dict[str, Fingerprint]:
+    before = {crash.key: crash for crash in _crashes(earlier)}
+    now = {crash.key: crash for crash in _crashes(job)}
+    unmatched = [crash for key, crash in before.items() if key not in now]
+    signatures = {crash.signature for crash in unmatched}
+    # Those whose signature has not changed choose first.
+    new = sorted((crash for key, crash in now.items() if key not in before), key=lambda c: c.signature not in signatures)
+    successors = {}
+    for crash in (*new, *(crash for key, crash in now.items() if key in before)):
+        old = before.get(crash.key) or _same_report(crash, unmatched, is_only_one=len(new) == 1)
+        if not old:
+            continue
+        if old in unmatched:
+            unmatched.remove(old)
+        former: str | None = old.former_signature or old.signature
+        if former == crash.signature:
+            former = None
+        update = {"key": old.key, "former_signature": former, "input": crash.input or old.input}
+        successors[crash.key] = crash.model_copy(update=update)
+    return successors
+
+
+def carry_over(earlier: Attempt, reading: Attempt) -> tuple[Attempt, dict[str, Fingerprint]]:
+    """Rule 8: a report that is read again stays the same sighting, of the same finding, whatever its new signature.
+
+    Also gives what became of each fingerprint, by its key in `reading`.
+    """
+    earlier_jobs = {job.id: job for job in earlier.jobs}
+    successors: dict[str, Fingerprint] = {}
+    jobs = []
+    for job in reading.jobs:
+        if job.id in earlier_jobs:
+            successors |= _successors(earlier_jobs[job.id], job)
+        results = []
+        for result in job.results:
+            crashes = tuple(successors.get(crash.key, crash) for crash in result.crashes)
+            results.append(result.model_copy(update={"crashes": crashes}))
+        jobs.append(job.model_copy(update={"results": tuple(results)}))
+    return reading.model_copy(update={"jobs": tuple(jobs)}), successors

@@ -1,0 +1,86 @@
+"""The records of an attempt and of its crashes."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from ledger.model.evidence import Attempt, Fingerprint, Job, LocalSighting
+from ledger.model.settings import Settings
+from ledger.rules.names import TargetResult
+from ledger.rules.readings import earns_nights
+from ledger.rules.records import Run, Sighting, UnreadLog
+from ledger.rules.rulings import Rulings
+
+
+def _owes_a_log(job: Job, attempt: Attempt) -> bool:
+    """Rule 20. A job that settings ignore has no results, and a lost runner's log never comes."""
+    if job.log == "read" or job.runner_lost or not job.results:
+        return False
+    # Format 1's readers said that a runner was lost only through the outcome.
+    return not (attempt.readers == 1 and all(result.outcome == "interrupted" for result in job.results))
+
+
+def run_of(attempt: Attempt, settings: Settings) -> Run:
+    jobs = attempt.jobs
+    return Run(
+        run=attempt.run,
+        attempt=attempt.attempt,
+        workflow=attempt.workflow,
+        number=attempt.number,
+        night=attempt.night,
+        event=attempt.event,
+        branch=attempt.branch,
+        commit=attempt.commit,
+        url=attempt.url,
+        default_branch=attempt.default_branch,
+        earns_nights=earns_nights(attempt, settings),
+        finished=attempt.finished,
+        fuzzed=any(result.engine for job in jobs for result in job.results),
+        has_jobs=bool(jobs),
+        has_logs=any(job.log == "read" and result.step for job in jobs for result in job.results),
+        format=attempt.format,
+        readers=attempt.readers,
+        reading=attempt.reading,
+        revision=attempt.revision,
+        unread_logs=tuple(UnreadLog(job.id, job.name, job.log) for job in jobs if _owes_a_log(job, attempt)),
+        unread_steps=tuple(dict.fromkeys(step for job in jobs for step in job.unread_steps)),
+    )
+
+
+def _sighting(crash: Fingerprint, day: date, target: str, logged_as: str, commit: str | None) -> Sighting:
+    return Sighting(
+        key=crash.key,
+        date=day,
+        target=target,
+        logged_as=logged_as,
+        commit=commit,
+        source="ci",
+        kind=crash.kind,
+        signature=crash.signature,
+        former_signature=crash.former_signature,
+        alternatives=crash.alternatives,
+        has_no_location=crash.has_no_location,
+        callers=crash.callers,
+        line=crash.line,
+        input=crash.input,
+    )
+
+
+def sightings_of(each: TargetResult) -> Iterator[Sighting]:
+    attempt = each.attempt
+    for crash in each.crashes:
+        sighting = _sighting(crash, attempt.night, each.target, each.logged_as, each.job.commit or attempt.commit)
+        sighting.order = each.job.ended.isoformat()
+        sighting.run = attempt.run
+        sighting.attempt = attempt.attempt
+        sighting.workflow = attempt.workflow
+        sighting.job = each.job.name
+        sighting.url = attempt.url
+        sighting.on_default_branch = attempt.default_branch
+        yield sighting
+
+
+def local_sighting(local: LocalSighting, rulings: Rulings) -> Sighting:
+    sighting = _sighting(local.crash, local.date, rulings.name(local.target), local.target, local.commit)
+    sighting.source = local.source
+    sighting.recorded_for = local.finding
+    return sighting
