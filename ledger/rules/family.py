@@ -74,8 +74,11 @@ def covers(decision: Decision, sighting: Sighting) -> bool:
 
 def longest_histories(files: list[FindingFile]) -> list[FindingFile]:
     """Rule 21: of several branches' files for one finding, those whose decisions no other one extends."""
+    if len(files) == 1:
+        return files
+    introduced = next((file.introduced for file in files if file.introduced), None)
     kept: list[FindingFile] = []
     for file in sorted(files, key=lambda file: -len(file.decision)):
         if not any(other.decision[: len(file.decision)] == file.decision for other in kept):
-            kept.append(file)
+            kept.append(file.model_copy(update={"introduced": introduced}))
     return kept

@@ -24,13 +24,17 @@ def _named_targets(evidence: Evidence, family: Family) -> list[str]:
     return [evidence.rulings.name(name) for member in family.members if member.file for name in member.file.targets]
 
 
+def targets_of(evidence: Evidence, family: Family) -> tuple[str, ...]:
+    names = [*_named_targets(evidence, family), *(sighting.target for sighting in family.sightings)]
+    return tuple(dict.fromkeys(names))
+
+
 def _undecided(evidence: Evidence, member: Member, own: Family, whole: Family) -> Finding:
     """`own` is what counts towards this finding: the whole family for its original, and for a duplicate only itself."""
-    targets = [*_named_targets(evidence, own), *(sighting.target for sighting in own.sightings)]
     finding = Finding(
         id=member.id,
         kind=member.kind,
-        targets=tuple(dict.fromkeys(targets)),
+        targets=targets_of(evidence, own),
         found=own.found,
         restricted=evidence.restriction.covers(member, whole),
     )
@@ -87,6 +91,8 @@ def stricter(judgements: list[Judgement]) -> Judgement:
         finding = judgement.original
         return finding.blocks, finding.fixed or date.min, finding.until is not None
 
+    if len(judgements) == 1:
+        return judgements[0]
     chosen = max(judgements, key=severity)
     questions = [question for judgement in judgements for question in judgement.questions]
     return Judgement(replace(chosen.original, has_questions=bool(questions)), chosen.duplicates, questions)

@@ -90,7 +90,7 @@ class JobResult(NamedTuple):
     workflow: str
     job: str
     target: str
-    commit: str
+    commit: str  # What the job checked out.
     earns_nights: bool
     outcome: Outcome
     cause: Cause | None
@@ -176,6 +176,10 @@ class Sighting:
     url: str = ""
     on_default_branch: bool = False
     finding: str = ""  # Its own finding, which may be a duplicate of another.
+
+    @property
+    def is_from_a_round(self) -> bool:
+        return self.source.startswith("round ")
 
 
 class Blocker(StrEnum):

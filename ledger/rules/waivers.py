@@ -69,7 +69,7 @@ def first_uncovered(
         if any(covers(decision, sighting) for decision in decisions):
             given.add(sighting)
         # A round sees a finding only through the seeds that a person gave it.
-        elif not sighting.source.startswith("round"):
+        elif not sighting.is_from_a_round:
             further.append(sighting)
     for sighting in further:
         if sighting.target not in given.targets:

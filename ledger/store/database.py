@@ -1,84 +1,90 @@
-"""Opens the SQLite ledger and keeps its `document` table in step with the files."""
+"""Opens the SQLite ledger, or a copy of it to work on.
+
+Its rows give the verdict, so they are trusted only if these very rules wrote them and nothing has touched them since.
+Any other file, be it damaged, edited, or brought in by a pull request, is thrown away and built again.
+"""
 
 import sqlite3
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
 
 from sqlalchemy import Connection, NullPool
-from sqlalchemy.exc import DBAPIError
-from sqlmodel import SQLModel, create_engine, select
+from sqlmodel import SQLModel, create_engine
 
-from ledger import __version__
-from ledger.store import documents, files
-from ledger.store.tables import Document
-from ledger.store.workspace import Workspace
-from ledger.text import digest
+from ledger.store import files, tables
 
-# Any other version's cache is thrown away and rebuilt from the files.
-VERSION = int(digest(__version__, 2, size=7), 16)
+__all__ = ["DatabaseFile", "tables"]
 
 
-def connect(workspace: Workspace, *, afresh: bool = False, in_memory: bool = False) -> Connection:
-    """`in_memory` works on a copy and writes nothing."""
-    path = workspace.cache / "ledger.db"
-    if not in_memory:
-        for each in (path, path.with_name("ledger.db-journal")):
-            files.refuse_link(each)
-            if afresh:
-                each.unlink(missing_ok=True)
-
-    def creator() -> sqlite3.Connection:
-        opened = sqlite3.connect(":memory:" if in_memory else path, timeout=60)
-        if in_memory and not afresh:
-            with (
-                suppress(sqlite3.Error),
-                closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as stored,
-            ):
-                stored.backup(opened)
-        return opened
-
-    connection = create_engine("sqlite://", creator=creator, poolclass=NullPool).connect()
-    try:
-        # The cache can always be rebuilt, so it need not wait for the disk.
-        connection.exec_driver_sql("PRAGMA synchronous = OFF")
-        if connection.exec_driver_sql("PRAGMA user_version").scalar() == VERSION:
-            return connection
-        if afresh:
-            SQLModel.metadata.create_all(connection)
-            connection.exec_driver_sql(f"PRAGMA user_version = {VERSION}")
-            connection.commit()
-            return connection
-    except DBAPIError:
-        with suppress(DBAPIError):
-            connection.close()
-        raise
-    connection.close()
-    return connect(workspace, afresh=True, in_memory=in_memory)
+@cache
+def _rules_version() -> int:
+    """Changes with any of the code that derives the rows."""
+    version = 0
+    for package in ("model", "rules", "store"):
+        for path in sorted(Path(__file__).parent.with_name(package).glob("*.py")):
+            version = zlib.crc32(path.read_bytes(), version)
+    return version
 
 
-def insert(
-    connection: Connection, table: type[SQLModel], rows: Sequence[tuple[object, ...]], *, replace_all: bool = False
-) -> None:
-    """Straight to the driver, which is many times faster than going through objects. Rows are in field order."""
-    name, columns = table.__tablename__, list(table.model_fields)
-    if replace_all:
-        connection.exec_driver_sql(f"DELETE FROM {name}")
-    if rows:
-        listed, marks = ", ".join(f'"{column}"' for column in columns), ", ".join("?" * len(columns))
-        connection.exec_driver_sql(f"INSERT OR REPLACE INTO {name} ({listed}) VALUES ({marks})", list(rows))
-
-
-def follow(connection: Connection, workspace: Workspace) -> dict[str, str]:
-    """Returns every file's stamp by its path in the table. A file that cannot be read raises, and nothing changes."""
-    known = {row[0]: row[1] for row in connection.execute(select(Document.path, Document.stamp)).all()}
-    stamps, rows = {}, list[tuple[object, ...]]()
-    for source in documents.sources(workspace):
-        path = f"{source.place}/{source.name}"
-        stamps[path] = source.stamp
-        if known.get(path) != source.stamp:
-            rows.append((path, source.stamp, source.place, *documents.load(workspace, source)))
-    if gone := [(path,) for path in known.keys() - stamps.keys()]:
-        connection.exec_driver_sql("DELETE FROM document WHERE path = ?", gone)
-    insert(connection, Document, rows)
+def _connect(opener: Callable[[], sqlite3.Connection], *, empty: bool) -> Connection:
+    connection = create_engine("sqlite://", creator=opener, poolclass=NullPool).connect()
+    # It can always be built again, so it need not wait for the disk.
+    connection.exec_driver_sql("PRAGMA synchronous = OFF")
+    connection.exec_driver_sql("PRAGMA cache_size = -20000")
+    if empty:
+        SQLModel.metadata.create_all(connection, checkfirst=False)
     connection.commit()
-    return stamps
+    return connection
+
+
+class DatabaseFile:
+    """Opening it and vouching for it need the workspace's lock."""
+
+    def __init__(self, cache_folder: Path) -> None:
+        self.path = cache_folder / "ledger.db"
+        self._journal = cache_folder / "ledger.db-journal"
+        self._voucher = cache_folder / "ledger.db-stamp"
+
+    def stamp(self) -> str:
+        with suppress(FileNotFoundError):
+            return f"{_rules_version()} {files.stamp(self.path.stat())}"
+        return ""
+
+    def _is_ours(self) -> bool:
+        with suppress(FileNotFoundError):
+            return self._voucher.read_bytes() == self.stamp().encode() != b"" and not self._journal.exists()
+        return False
+
+    def vouch(self) -> None:
+        """Says that the file is as we left it."""
+        if not self._is_ours():
+            self._voucher.write_bytes(self.stamp().encode())
+
+    def distrust(self) -> None:
+        with suppress(OSError):
+            self._voucher.unlink()
+
+    def open(self) -> Connection:
+        for path in (self.path, self._journal, self._voucher):
+            files.refuse_link(path)
+        is_ours = self._is_ours()
+        if not is_ours:
+            self._journal.unlink(missing_ok=True)
+            self.path.unlink(missing_ok=True)
+        connection = _connect(lambda: sqlite3.connect(self.path, timeout=60), empty=not is_ours)
+        self.vouch()
+        return connection
+
+    def open_copy(self, *, in_memory: bool = False) -> Connection:
+        """Writes nothing in the repository. SQLite removes the copy when it is closed."""
+        copy = sqlite3.connect(":memory:" if in_memory else "")
+        is_copied = False
+        with suppress(sqlite3.Error, OSError):
+            if self._is_ours():
+                with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)) as stored:
+                    stored.backup(copy)
+                is_copied = True
+        return _connect(lambda: copy, empty=not is_copied)

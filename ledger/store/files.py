@@ -8,16 +8,20 @@ from pathlib import Path
 
 from ledger.errors import LedgerError
 
-MAX_TEXT_BYTES, MAX_INPUT_BYTES = 64 << 20, 32 << 20
+MAX_TEXT_BYTES = 64 << 20
+MAX_INPUT_BYTES = 32 << 20
 
 
-def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
-    with path.open("rb") as file:
-        content = (
-            b"" if (size := os.fstat(file.fileno()).st_size) > limit else file.read(size + 1 if size else limit + 1)
-        )
-    if max(size, len(content)) > limit:
-        raise LedgerError(f"{path} is larger than the limit of {limit >> 20} MB. Check that it is the file you meant.")
+def read_bytes(path: Path | str, limit: int = MAX_TEXT_BYTES) -> bytes:
+    too_large = f"{path} is larger than the limit of {limit >> 20} MB. Check that it is the file you meant."
+    with open(path, "rb") as file:  # noqa: PTH123 - making a Path for each of many small files costs more than reading.
+        size = os.fstat(file.fileno()).st_size
+        if size > limit:
+            raise LedgerError(too_large)
+        # A pipe has no size.
+        content = file.read((size or limit) + 1)
+    if len(content) > limit:
+        raise LedgerError(too_large)
     return content
 
 
@@ -31,6 +35,11 @@ def decode(content: bytes, name: object) -> str:
 
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
+
+
+def stamp(facts: os.stat_result) -> int:
+    """Changes when the file does. No program can set the time of the last change to a file's metadata."""
+    return hash((facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino))
 
 
 def refuse_link(path: Path | os.DirEntry[str]) -> None:
@@ -47,12 +56,27 @@ def walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]
     except FileNotFoundError:
         return
     for entry in entries:
-        if not entry.name.startswith("."):
-            refuse_link(entry)
-            if entry.is_dir():
-                yield from walk(entry.path, f"{prefix}{entry.name}/")
-            else:
-                yield prefix + entry.name, entry
+        if entry.name[0] == ".":
+            continue
+        if entry.is_file(follow_symlinks=False):
+            yield prefix + entry.name, entry
+            continue
+        refuse_link(entry)
+        if entry.is_dir():
+            yield from walk(entry.path, f"{prefix}{entry.name}/")
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.exists() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
+def _draft_for(path: Path, scratch: Path | None) -> Path:
+    """Only within one file system is a rename atomic."""
+    folder = path.parent
+    folder.mkdir(parents=True, exist_ok=True)
+    if scratch and scratch.stat().st_dev == folder.stat().st_dev:
+        folder = scratch
+    return folder / f".draft-{secrets.token_hex(8)}"
 
 
 def write_all(contents: Mapping[Path, bytes], scratch: Path | None = None) -> list[Path]:
@@ -60,25 +84,22 @@ def write_all(contents: Mapping[Path, bytes], scratch: Path | None = None) -> li
 
     Drafts go to `scratch`, which git ignores, so that a killed process leaves nothing to commit by mistake.
     """
-    drafts: list[tuple[Path, Path]] = []
+    drafts: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
-            old = path.stat() if path.exists() else None
-            if old and old.st_size == len(content) and path.read_bytes() == content:
+            if _holds(path, content):
                 continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            folder = scratch if scratch and scratch.stat().st_dev == path.parent.stat().st_dev else path.parent
-            drafts.append((folder / f".draft-{secrets.token_hex(8)}", path))
-            with drafts[-1][0].open("xb") as file:
+            draft = drafts[path] = _draft_for(path, scratch)
+            with draft.open("xb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            if old:
-                drafts[-1][0].chmod(stat.S_IMODE(old.st_mode))
-        for draft, path in drafts:
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        for path, draft in drafts.items():
             draft.replace(path)
     except BaseException:
-        for draft, _ in drafts:
+        for draft in drafts.values():
             draft.unlink(missing_ok=True)
         raise
-    return [path for _, path in drafts]
+    return list(drafts)

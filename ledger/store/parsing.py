@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -13,6 +14,7 @@ from ledger.errors import LedgerError
 from ledger.model.base import FORMAT
 
 M = TypeVar("M", bound=BaseModel)
+KeyPath = tuple[int | str, ...]
 _CONFLICT = re.compile(r"^(<{7}|>{7})( .*)?\r?$", re.MULTILINE)
 
 
@@ -21,18 +23,26 @@ def line_of(text: str, offset: int) -> int:
 
 
 def refuse_conflicts(text: str, name: object) -> None:
-    if ("<<<<<<<" in text or ">>>>>>>" in text) and (found := _CONFLICT.search(text)):
-        raise LedgerError(
-            f"{name}, line {line_of(text, found.start())}: merge-conflict markers. Resolve the conflict first."
-        )
+    if "<<<<<<<" not in text and ">>>>>>>" not in text:
+        return
+    if found := _CONFLICT.search(text):
+        line = line_of(text, found.start())
+        raise LedgerError(f"{name}, line {line}: merge-conflict markers. Resolve the conflict first.")
 
 
 def _refuse_newer(data: object, name: object) -> None:
-    version = data.get("format") if isinstance(data, dict) else None
+    if not isinstance(data, dict):
+        return
+    version = data.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise LedgerError(
-            f"{name} has format {version}, and this fuzz-ledger reads format {FORMAT}. Upgrade fuzz-ledger."
+            f"{name} has format {version}, and this fuzz-ledger reads up to format {FORMAT}. Upgrade fuzz-ledger."
         )
+
+
+def model_spelling(key: str) -> str:
+    """Letter case and hyphens make no difference."""
+    return key.lower().replace("-", "_")
 
 
 def _models(annotation: object) -> Iterator[type[BaseModel]]:
@@ -50,98 +60,114 @@ def _keys(model: type[BaseModel], table: str = "") -> Iterator[tuple[str, str]]:
             yield from _keys(inner, f"{table}.{key}".lstrip("."))
 
 
-class _UnknownKey(Exception):
-    pass
+@dataclass
+class _BadKey(Exception):
+    typed: str
+    table: str
+    is_repeated: bool
 
 
-def _spelled(data: Any, model: type[BaseModel], table: str = "") -> Any:
-    """Keys in the models' spelling: letter case and hyphens make no difference."""
+def _respelled_value(value: Any, annotation: Any, table: str) -> Any:
+    inner = next(_models(annotation), None)
+    if not inner:
+        return value
+    if isinstance(value, dict) and str in get_args(annotation):
+        # These keys are the user's own names, as of targets.
+        return {name: _respelled(item, inner, table) for name, item in value.items()}
+    if isinstance(value, dict) and ... in get_args(annotation):
+        # [fuzzer] for [[fuzzer]] can only mean a list of one.
+        value = [value]
+    return _respelled(value, inner, table)
+
+
+def _respelled(data: Any, model: type[BaseModel], table: str = "") -> Any:
     if isinstance(data, list):
-        return [_spelled(item, model, table) for item in data]
+        return [_respelled(item, model, table) for item in data]
     if not isinstance(data, dict):
         return data
+    fields = model.model_fields
     result = {}
     for typed, value in data.items():
-        key = typed.lower().replace("-", "_")
-        if key not in model.model_fields or key in result:
-            raise _UnknownKey(typed, table, key in result)
-        annotation, inside = model.model_fields[key].annotation, f"{table}.{key}".lstrip(".")
-        if isinstance(value, dict | list) and (inner := next(_models(annotation), None)):
-            if isinstance(value, dict) and str in get_args(annotation):
-                value = {name: _spelled(item, inner, inside) for name, item in value.items()}
-            else:
-                # [fuzzer] for [[fuzzer]] can only mean a list of one.
-                value = _spelled(
-                    [value] if isinstance(value, dict) and ... in get_args(annotation) else value, inner, inside
-                )
+        key = model_spelling(typed)
+        if key not in fields or key in result:
+            raise _BadKey(typed, table, is_repeated=key in result)
+        if isinstance(value, dict | list):
+            value = _respelled_value(value, fields[key].annotation, f"{table}.{key}".lstrip("."))
         result[key] = value
     return result
 
 
-def _unknown_key(model: type[BaseModel], typed: str, table: str, repeated: bool) -> str:
-    if repeated:
-        return f"{typed} is set twice. Keep one"
-    key, known = typed.lower().replace("-", "_"), list(_keys(model))
-    here = [name for name, where in known if where == table]
-    if elsewhere := [where for name, where in known if name == key]:
-        place = f"in [{elsewhere[0]}]" if elsewhere[0] else "above the first [table]"
-        return f"{typed} is in the wrong place. Move it {place.replace('in [', 'into [')}"
-    if close := difflib.get_close_matches(key, here, 1) or difflib.get_close_matches(
-        key, [name for name, _ in known], 1
-    ):
-        return f"unknown key {typed}. Did you mean {close[0]}? Correct or remove it"
-    return f"unknown key {typed}. The keys here are {', '.join(here)}"
+def _about_key(model: type[BaseModel], bad: _BadKey) -> str:
+    if bad.is_repeated:
+        return f"{bad.typed} is set twice. Keep one"
+    key = model_spelling(bad.typed)
+    known = list(_keys(model))
+    for name, table in known:
+        if name == key and table:
+            return f"{bad.typed} is in the wrong place. Move it into [{table}]"
+        if name == key:
+            return f"{bad.typed} is in the wrong place. Move it above the first [table]"
+    here = [name for name, table in known if table == bad.table]
+    for names in (here, [name for name, _ in known]):
+        if close := difflib.get_close_matches(key, names, 1):
+            return f"unknown key {bad.typed}. Did you mean {close[0]}? Correct or remove it"
+    return f"unknown key {bad.typed}. The keys here are {', '.join(here)}"
 
 
-def _where(text: str, name: object, path: tuple[int | str, ...]) -> str:
+def _where(text: str, name: object, path: KeyPath) -> str:
     """The line of the innermost key on the path that can be found."""
-    offset = found_at = 0
+    offset = 0
     for part, following in zip(path, [*path[1:], None], strict=False):
-        if isinstance(part, str):
-            key = re.escape(part).replace("_", "[-_]")
-            for index, found in enumerate(
-                re.compile(rf"(?im)^[^#\n]*?(?<![\w-])[\"']?{key}[\"']?\s*[=.\]]").finditer(text, offset)
-            ):
-                offset = found_at = found.start()
-                if not isinstance(following, int) or index == following or "[[" not in found[0]:
-                    break
-    return f"{name}, line {line_of(text, found_at)}"
+        if not isinstance(part, str):
+            continue
+        key = re.escape(part).replace("_", "[-_]")
+        pattern = re.compile(rf"(?im)^[^#\n]*?(?<![\w-])[\"']?{key}[\"']?\s*[=.\]]")
+        for index, found in enumerate(pattern.finditer(text, offset)):
+            offset = found.start()
+            is_an_earlier_table = isinstance(following, int) and index != following and "[[" in found[0]
+            if not is_an_earlier_table:
+                break
+    return f"{name}, line {line_of(text, offset)}"
 
 
-def complaint(error: ValidationError) -> tuple[tuple[int | str, ...], str]:
+def complaint(error: ValidationError) -> tuple[KeyPath, str]:
     first = error.errors()[0]
-    keys = ".".join(part for part in first["loc"] if isinstance(part, str))
-    message = "it is missing" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
-    return first["loc"], f"{keys}: {message}" if keys else message
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "missing":
+        message = "it is missing"
+    if keys := ".".join(part for part in first["loc"] if isinstance(part, str)):
+        message = f"{keys}: {message}"
+    return first["loc"], message
+
+
+def _not_toml(text: str, name: object, error: tomllib.TOMLDecodeError) -> LedgerError:
+    line = line_of(text, len(text.rstrip()))
+    if found := re.search(r"at line (\d+)", str(error)):
+        line = int(found[1])
+    cause = str(error).partition(" (at ")[0]
+    if re.search("=\\s*\\[?[\u201c\u2018]", text):
+        cause = "curly quotes; use straight ones"
+    return LedgerError(f"{name}, line {line}: not valid TOML: {cause}. Correct that line.")
 
 
 def parse_toml(text: str, model: type[M], name: object) -> M:
-    if not (text := re.sub(r"\r\n?", "\n", text)).strip():
+    text = re.sub(r"\r\n?", "\n", text)
+    if not text.strip():
         # Read as all defaults, settings that were cut to nothing would drop every criterion.
         raise LedgerError(f"{name}, line 1: the TOML is empty. Restore it from git.")
     refuse_conflicts(text, name)
     try:
         data = tomllib.loads(text)
         _refuse_newer(data, name)
-        return model.model_validate(_spelled(data, model))
+        return model.model_validate(_respelled(data, model))
     except tomllib.TOMLDecodeError as error:
-        line = re.search(r"at line (\d+)", str(error))
-        cause = (
-            "curly quotes; use straight ones"
-            if re.search("=\\s*\\[?[\u201c\u2018]", text)
-            else str(error).partition(" (at ")[0]
-        )
-        raise LedgerError(
-            f"{name}, line {line[1] if line else line_of(text, len(text.rstrip()))}: not valid TOML: {cause}. "
-            "Correct that line."
-        ) from None
-    except _UnknownKey as unknown:
-        typed, table, repeated = unknown.args
-        path = (*filter(None, table.split(".")), typed)
-        raise LedgerError(f"{_where(text, name, path)}: {_unknown_key(model, typed, table, repeated)}.") from None
+        raise _not_toml(text, name, error) from None
+    except _BadKey as bad:
+        path = (*filter(None, bad.table.split(".")), bad.typed)
+        raise LedgerError(f"{_where(text, name, path)}: {_about_key(model, bad)}.") from None
     except ValidationError as error:
-        path, message = complaint(error)
-        raise LedgerError(f"{_where(text, name, path)}: {message}. Correct it and try again.") from None
+        where, message = complaint(error)
+        raise LedgerError(f"{_where(text, name, where)}: {message}. Correct it and try again.") from None
     except (RecursionError, ValueError):
         raise LedgerError(f"{name}: nested too deeply, or a number is too long. Restore the file from git.") from None
 

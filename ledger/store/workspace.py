@@ -1,7 +1,7 @@
-"""Where things are in the user's repository."""
+"""Where things are in the user's repository, and the one way to change them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
 from functools import cached_property
@@ -11,31 +11,41 @@ from filelock import FileLock
 
 from ledger.errors import LedgerError
 from ledger.model.settings import Settings
-from ledger.store import files
+from ledger.store import files, ignored
 from ledger.store.git import Git
 from ledger.store.parsing import parse_toml
 
 SETTINGS = "findings/ledger.toml"
+MAX_SETTINGS_BYTES = 1 << 20
 
 
 def find_root(start: Path) -> Path | None:
     """The nearest folder, going up, that has a ledger or is the top of a repository."""
-    return next(
-        (folder for folder in (start, *start.parents) if (folder / SETTINGS).exists() or (folder / ".git").exists()),
-        None,
-    )
+    for folder in (start, *start.parents):
+        if (folder / SETTINGS).exists() or (folder / ".git").exists():
+            return folder
+    return None
+
+
+def _is_under(path: Path, folder: Path) -> bool:
+    """Many times quicker than Path.is_relative_to, which matters in a first sync."""
+    return os.fspath(path).startswith(os.fspath(folder) + os.sep)
 
 
 class Workspace:
     def __init__(self, root: Path, now: datetime | None = None) -> None:
-        self.root, self.now, self.git = root, now or datetime.now(UTC), Git(root)
+        self.root = root
+        self.now = now or datetime.now(UTC)
+        self.git = Git(root)
         self.findings = root / "findings"
         self.cache = self.findings / ".cache"
         # Evidence that was fetched but is not saved yet, laid out like findings/ itself.
         self.unsaved = self.cache / "unsaved"
+        # Every file changed through here, in order, so that a ledger can catch up without looking at all the rest.
+        self.touched: list[Path] = []
         self._private_is_open = False
-        for folder in (self.findings, self.cache, self.unsaved, root / SETTINGS):
-            files.refuse_link(folder)
+        for path in (self.findings, self.cache, self.unsaved, root / SETTINGS):
+            files.refuse_link(path)
 
     @classmethod
     def here(cls) -> "Workspace":
@@ -50,61 +60,103 @@ class Workspace:
 
     @cached_property
     def settings(self) -> Settings:
-        return parse_toml(files.decode(files.read_bytes(self.root / SETTINGS, 1 << 20), SETTINGS), Settings, SETTINGS)
+        content = files.read_bytes(self.root / SETTINGS, MAX_SETTINGS_BYTES)
+        return parse_toml(files.decode(content, SETTINGS), Settings, SETTINGS)
 
     def name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        if _is_under(path, self.root):
+            return os.fspath(path)[len(os.fspath(self.root)) + 1 :].replace(os.sep, "/")
+        return str(path)
 
     def inside(self, name: str, key: str) -> Path:
         """A path from settings, which a pull request can edit, and so must not lead out of the repository."""
         path = (self.root / name).resolve()
-        if not path.is_relative_to(self.root.resolve()) or ".git" in path.relative_to(self.root.resolve()).parts:
+        root = self.root.resolve()
+        if not path.is_relative_to(root) or ".git" in path.relative_to(root).parts:
             raise LedgerError(f"{SETTINGS}: {key} leads out of the repository's files. Give a path inside it.")
         return path
 
     @cached_property
     def private(self) -> Path:
+        """Where restricted text and inputs are kept in clear."""
         folder = self.root / os.path.expanduser(self.settings.private_folder)  # noqa: PTH111 - this one never raises.
         files.refuse_link(folder)
-        resolved, findings = folder.resolve(), self.findings.resolve()
-        visible = resolved.is_relative_to(findings) and not any(
-            part[0] == "." for part in resolved.relative_to(findings).parts[:1]
-        )
-        if visible or findings.is_relative_to(resolved) or resolved.is_relative_to(self.cache.resolve()):
+        resolved = folder.resolve()
+        findings = self.findings.resolve()
+        overlaps = findings.is_relative_to(resolved) or resolved.is_relative_to(self.cache.resolve())
+        if not overlaps and resolved.is_relative_to(findings):
+            overlaps = not resolved.relative_to(findings).parts[0].startswith(".")
+        if overlaps:
             raise LedgerError(f"{SETTINGS}: private_folder overlaps the ledger's own files. Name a folder of its own.")
         return folder
+
+    def is_for_git(self, path: Path) -> bool:
+        return _is_under(path, self.root) and not _is_under(path, self.cache) and not _is_under(path, self.private)
 
     def ignore(self, folder: Path) -> None:
         """The folder ignores itself, so it stays out of git whatever branch is checked out."""
         folder.mkdir(parents=True, exist_ok=True)
-        files.refuse_link(marker := folder / ".gitignore")
-        old = marker.read_bytes() if marker.exists() else b""
-        if old.split()[-1:] != [b"*"]:
-            files.write_all(
-                {marker: old + b"\n" * bool(old) + b"*\n"}, folder if folder == self.cache else self.scratch
-            )
+        marker = folder / ".gitignore"
+        files.refuse_link(marker)
+        lines = []
+        if marker.exists():
+            lines = marker.read_bytes().splitlines()
+        if lines[-1:] == [b"*"]:
+            return
+        scratch = folder if folder == self.cache else self.scratch
+        files.write_all({marker: b"\n".join([*lines, b"*\n"])}, scratch)
 
     @cached_property
     def scratch(self) -> Path:
+        self.findings.mkdir(parents=True, exist_ok=True)
+        self.cache.mkdir(mode=0o700, exist_ok=True)
         self.ignore(self.cache)
         return self.cache
 
     def open_private(self) -> Path:
         if self._private_is_open:
             return self.private
-        inside = self.private.resolve().is_relative_to(self.root.resolve())
-        if inside and self.git.ask("ls-files", "--", str(self.private)):
+        is_inside = self.private.resolve().is_relative_to(self.root.resolve())
+        if is_inside and self.git.ask("ls-files", "--", str(self.private)):
             raise LedgerError(f"{SETTINGS}: git tracks files in private_folder. Name a folder of its own.")
         self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if inside:
+        if is_inside:
             self.ignore(self.private)
         self._private_is_open = True
         return self.private
 
+    def prepare(self, paths: Iterable[Path]) -> list[Path]:
+        """Sees to it that git will take each of these, or will not. Returns what it had to write for that."""
+        names = []
+        for path in paths:
+            if _is_under(path, self.private):
+                self.open_private()
+            elif self.is_for_git(path):
+                names.append(self.name(path))
+        return ignored.make_git_take(self.git, names, self.scratch)
+
     def write(self, contents: Mapping[Path, bytes]) -> list[Path]:
-        if any(path.is_relative_to(self.private) for path in contents):
-            self.open_private()
-        return files.write_all(contents, self.scratch)
+        """Returns the files that changed."""
+        prepared = self.prepare(contents)
+        self.touched += contents
+        return prepared + files.write_all(contents, self.scratch)
+
+    def move(self, moves: Mapping[Path, Path]) -> list[Path]:
+        """In order, from the cache into findings/. A file that is there already stays. Returns those that are new."""
+        moved = self.prepare(moves.values())
+        for source, path in moves.items():
+            self.touched += (source, path)
+            if path.exists():
+                source.unlink()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                moved.append(source.replace(path))
+        return moved
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self.touched.append(path)
+            path.unlink(missing_ok=True)
 
     @cached_property
     def _lock(self) -> FileLock:
