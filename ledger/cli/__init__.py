@@ -7,7 +7,20 @@ import sys
 import traceback
 from typing import NoReturn
 
-from ledger.cli import automation, decisions, findings, imports, logs, nightly, page, programs, release, report, setup
+from ledger.cli import (
+    automation,
+    decisions,
+    findings,
+    imports,
+    logs,
+    nightly,
+    page,
+    programs,
+    release,
+    report,
+    rulings,
+    setup,
+)
 from ledger.cli.app import app
 from ledger.cli.terminal import complain
 from ledger.errors import CannotTell, LedgerError
@@ -24,6 +37,7 @@ __all__ = [
     "programs",
     "release",
     "report",
+    "rulings",
     "run",
     "setup",
 ]

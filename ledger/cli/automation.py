@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Json, announce, app, example, finish, opened
+from ledger.cli.app import Json, app, example, opened
+from ledger.cli.finish import announce, finish
 from ledger.cli.terminal import complain
 from ledger.errors import CannotTell
 

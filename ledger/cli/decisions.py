@@ -1,12 +1,28 @@
-"""Commands by which people record and decide."""
+"""Commands by which people record findings and decide on them."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Id, Ids, Json, Original, Reason, app, day, example, finish, opened, targets, texts_for, words
-from ledger.cli.terminal import say_json
+from ledger.cli.app import (
+    Id,
+    Ids,
+    Json,
+    Original,
+    Reason,
+    app,
+    day,
+    example,
+    one_of,
+    opened,
+    targets,
+    texts_for,
+    words,
+    words_if_any,
+)
+from ledger.cli.finish import finish
+from ledger.cli.terminal import complain, in_ci, say_json
 from ledger.errors import LedgerError
 
 
@@ -29,7 +45,7 @@ def record(
         str | None, typer.Option("--date", metavar="DATE", help="When it was seen. Default: today.")
     ] = None,
     commit: Annotated[
-        str | None, typer.Option(metavar="REV", help="The commit that it was seen on. Default: HEAD.")
+        str | None, typer.Option(metavar="REV", help="The commit that it was seen on. Default: HEAD as it was then.")
     ] = None,
     issue: Annotated[str | None, typer.Option(metavar="REF", help="Its issue, on any tracker.")] = None,
     seed: Annotated[
@@ -38,40 +54,41 @@ def record(
     json: Json = False,
 ) -> None:
     """Record a finding, or a sighting of a known one."""
-    from ledger.commands.record import Report
-    from ledger.commands.record import record as save
+    from ledger.commands import record as command
     from ledger.logs.crash import Crash
-    from ledger.model.base import KINDS
+    from ledger.model.base import KINDS, Kind
     from ledger.output.findings import as_json
 
-    named = next((each for each in KINDS if each == (kind or "").strip().lower()), None)
-    if kind and not named:
-        raise LedgerError(f"There is no kind {kind!r}. Choose from {', '.join(KINDS)}.")
+    typed_kind = one_of(kind, KINDS, "kind") if kind else None
+    usual_kind: Kind = "difference" if seed else "crash"
+    seen_on = day(date)
     with opened(editing=True) as ledger:
-        workspace, bare = ledger.workspace, named or ("difference" if seed else "crash")
-        on = workspace.git.commit(commit) if commit else workspace.git.resolve("HEAD")
-        report = Report(
-            Crash(bare, bare),
-            words(target, "--target"),
-            day(date) or workspace.today,
-            on,
-            "record",
-            kind=named,
+        git = ledger.workspace.git
+        report = command.Report(
+            crash=Crash(typed_kind or usual_kind, typed_kind or usual_kind),
+            target=words(target, "--target"),
+            date=seen_on or ledger.today,
+            commit=git.commit(commit) if commit else command.commit_of_crash(git, seen_on, log),
+            source="record",
+            kind=typed_kind,
+            title=words_if_any(title),
+            severity=words_if_any(severity),
+            issue=words_if_any(issue),
             seeds=[words(each, "--seed") for each in seed or ()],
         )
-        report.title, report.severity, report.issue = (
-            words(text, "") if text and text.strip() else None for text in (title, severity, issue)
-        )
-        did = save(ledger, report, log, input_file)
-        if json and did.standing:
-            say_json(as_json(did.standing.findings[did.findings[0]], texts_for(ledger)))
-        else:
-            finish(did, workspace, ledger, json=False)
+        result = command.record(ledger, report, log, input_file)
+        if not json:
+            finish(result, ledger.workspace, ledger, json=False)
+            return
+        say_json(as_json(ledger.assess().findings[result.findings[0]], texts_for(ledger)))
+    for error in result.errors:
+        complain(error)
+    raise typer.Exit(result.exit_code)
 
 
 @app.command(
     epilog=example(
-        "close csv-3f --fix '#7' --test tests/regressions.rs::lone_quote",
+        "close csv-3f --fix '#7'",
         'close csv-3f --as upstream --reason "In the regex crate; guarded."',
         "close csv-3f --duplicate-of json-81",
     )
@@ -82,11 +99,21 @@ def close(
         list[str] | None,
         typer.Option(metavar="COMMIT|#PR", help="The fix; repeat it for a backport. Quote '#7' for the shell."),
     ] = None,
-    test: Annotated[str | None, typer.Option(metavar="PATH[::NAME]", help="The fix's regression test or seed.")] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="PATH[::NAME]", help="The fix's regression test. Default: the seed.")
+    ] = None,
+    no_seed: Annotated[bool, typer.Option("--no-seed", help="Do not copy the input into the seed folder.")] = False,
+    unreplayed: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Why the fix cannot be run on the input.")
+    ] = None,
     waiver: Annotated[
         str | None, typer.Option("--as", metavar="WAIVER", help="upstream, wontfix or not-a-bug.")
     ] = None,
     reason: Reason = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="DATE", help="The waiver covers further sightings until then, and lapses after."),
+    ] = None,
     duplicate_of: Original = None,
     json: Json = False,
 ) -> None:
@@ -94,20 +121,23 @@ def close(
     from ledger.commands import decide
     from ledger.model.base import WAIVERS
 
-    ways = [bool(fix or test), bool(waiver or reason), bool(duplicate_of)]
-    if sum(ways) != 1 or bool(fix) != bool(test) or bool(waiver) != bool(reason):
-        raise LedgerError("Close it in one of three ways: --fix with --test, --as with --reason, or --duplicate-of.")
-    named = next((each for each in WAIVERS if each == (waiver or "").strip().lower()), None)
-    if waiver and not named:
-        raise LedgerError(f"There is no waiver {waiver!r}. Choose from {', '.join(WAIVERS)}.")
+    is_fix = bool(fix or test or no_seed or unreplayed is not None)
+    is_waiver = bool(waiver or reason or until)
+    is_incomplete = (is_fix and not fix) or (is_waiver and not (waiver and reason))
+    if is_fix + is_waiver + bool(duplicate_of) != 1 or is_incomplete:
+        raise LedgerError("Close it in one of three ways: --fix, --as with --reason, or --duplicate-of.")
+    if unreplayed is not None:
+        unreplayed = words(unreplayed, "--unreplayed")
     with opened(editing=True) as ledger:
-        if named:
-            did = decide.waive(ledger, names, named, words(reason, "--reason"))
+        if waiver:
+            result = decide.waive(
+                ledger, names, one_of(waiver, WAIVERS, "waiver"), words(reason, "--reason"), day(until)
+            )
         elif duplicate_of:
-            did = decide.mark_duplicate(ledger, names, duplicate_of)
+            result = decide.mark_duplicate(ledger, names, duplicate_of)
         else:
-            did = decide.close_as_fixed(ledger, names, fix or [], test or "")
-        finish(did, ledger.workspace, ledger, json=json)
+            result = decide.close_as_fixed(ledger, names, decide.Fix(fix or [], test, not no_seed, unreplayed))
+        finish(result, ledger.workspace, ledger, json=json)
 
 
 @app.command(epilog=example("reopen csv-3f"))
@@ -116,12 +146,7 @@ def reopen(name: Id, reason: Reason = None, json: Json = False) -> None:
     from ledger.commands import decide
 
     with opened(editing=True) as ledger:
-        finish(
-            decide.reopen(ledger, name, words(reason, "--reason") if reason else None),
-            ledger.workspace,
-            ledger,
-            json=json,
-        )
+        finish(decide.reopen(ledger, name, words_if_any(reason)), ledger.workspace, ledger, json=json)
 
 
 @app.command(epilog=example("split csv-3f --run 41604039967"))
@@ -146,40 +171,16 @@ def disclose(name: Id, json: Json = False) -> None:
         finish(decide.disclose(ledger, name), ledger.workspace, ledger, json=json)
 
 
-@app.command(
-    epilog=example(
-        'retire yaml --reason "A stub until the parser lands."', 'retire yaml --undo --reason "The parser has landed."'
-    )
-)
-def retire(
-    target: Annotated[str, typer.Argument(metavar="TARGET", autocompletion=targets, help="The fuzz target.")],
-    reason: Reason = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Let it count again, from 0.")] = False,
-    json: Json = False,
-) -> None:
-    """Take a target out of the clock."""
-    from ledger.commands import decide
-
-    with opened(editing=True) as ledger:
-        finish(
-            decide.retire(ledger, target, words(reason or ("restored" if undo else ""), "--reason"), undo=undo),
-            ledger.workspace,
-            ledger,
-            json=json,
-        )
-
-
-@app.command(epilog=example('accept --reason "Those were runs of a spam pull request."'))
-def accept(
-    reason: Reason = None,
-    run: Annotated[
-        int | None,
-        typer.Option("--run", metavar="RUN", help="Instead, a run that GitHub lists but keeps failing to serve."),
+@app.command(epilog=example("seal --add colleague.pub", "seal"))
+def seal(
+    add: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="A further age or SSH public key, or a file of them.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """Accept runs that GitHub deleted before they were read."""
-    from ledger.commands import decide
+    """Seal restricted findings to every key in settings."""
+    from ledger.commands import seal as command
+    from ledger.store.workspace import Workspace
 
-    with opened(editing=True) as ledger:
-        finish(decide.accept(ledger, words(reason, "--reason"), run), ledger.workspace, ledger, json=json)
+    workspace = Workspace.here()
+    finish(command.seal(workspace, add or [], in_ci=in_ci()), workspace, json=json)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Id, Json, app, example, finish, opened, targets, words
+from ledger.cli.app import Id, Json, app, example, opened, targets, words
+from ledger.cli.finish import finish
 from ledger.cli.terminal import say, say_json
 from ledger.errors import LedgerError
 

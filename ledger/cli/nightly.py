@@ -1,61 +1,74 @@
 """Commands that follow the nights."""
 
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.app import (
-    READING,
-    Json,
-    announce,
-    app,
-    day,
-    example,
-    finish,
-    opened,
-    texts_for,
-)
+from ledger.cli.app import READING, Json, app, day, example, opened, texts_for
+from ledger.cli.finish import announce, finish, tell
 from ledger.cli.terminal import complain, progress, say, say_json
+from ledger.errors import CannotTell
 from ledger.text import plural
+
+if TYPE_CHECKING:
+    from ledger.store.ledger import Ledger
+
+MOST_PROBLEMS = 3
+
+
+def _sync_without_github(ledger: "Ledger", *, json: bool) -> None:
+    from ledger.commands.result import CommandResult, save
+    from ledger.store.changes import Changes
+
+    result = CommandResult(["Settings list no workflow to read. To add one: fuzz-ledger init --workflow FILE"])
+    save(ledger, Changes(ledger.workspace), result)
+    finish(result, ledger.workspace, json=json)
 
 
 @app.command(epilog=example("sync"))
 def sync(
-    reread: Annotated[
-        bool, typer.Option("--reread", help="Read every run that GitHub still has again, as after an upgrade.")
-    ] = False,
+    reread: Annotated[bool, typer.Option("--reread", help="Read every run that GitHub still has again.")] = False,
     json: Json = False,
 ) -> None:
     """Read what is new on GitHub and save it under findings/."""
-    from ledger.commands import sync as run
-    from ledger.commands.gate import overview
-    from ledger.commands.result import CommandResult
+    from ledger.commands import sync as command
+    from ledger.commands.overview import overview
     from ledger.output.status import after_sync
 
     with opened() as ledger:
         if not ledger.settings.workflows:
-            ledger.standing()
-            nothing = "Settings list no workflow to read. To add one: fuzz-ledger init --workflow FILE"
-            finish(CommandResult([nothing]), ledger.workspace, json=json)
+            _sync_without_github(ledger, json=json)
             return
         with progress() as bar:
-            options = run.Options(save=True, reread=reread, health=True, progress=partial(bar, READING))
-            synced = run.sync(ledger, run.connect(ledger), options)
-        verdict = overview(ledger, synced.standing, synced.problems)
+            options = command.Options(save=True, reread=reread, checks=True, progress=partial(bar, READING))
+            synced = command.sync(ledger, command.connect(ledger), options)
+        result = synced.result
+        verdict = overview(ledger, synced.problems)
         warnings = announce(ledger, verdict, gating=False, json=json)
-        new = f" {plural(len(synced.new_findings), 'new finding')}:" if synced.new_findings else ""
-        read = f"Read {plural(synced.read, 'run attempt')}{' that had something new' * reread}.{new}"
-        finish(
-            CommandResult([read], synced.saved, synced.new_findings, synced.standing),
-            ledger.workspace,
-            ledger,
-            json=json,
-        )
-        say([] if json else after_sync(verdict, warnings, saved=bool(synced.saved)))
-    for problem in synced.problems[:3]:
+        result.messages.append(f"Read {plural(synced.read, 'run attempt')} with something new.")
+        if result.findings:
+            result.messages[-1] += f" {plural(len(result.findings), 'new finding')}:"
+        tell(result, ledger.workspace, ledger, json=json)
+        if not json:
+            say(after_sync(verdict, warnings, saved=bool(result.files)))
+    for problem in synced.problems[:MOST_PROBLEMS]:
         complain(f"The sync is incomplete; what it read is saved. {problem}")
-    raise typer.Exit(3 if synced.problems else 0)
+    raise typer.Exit(CannotTell.exit_code if synced.problems else result.exit_code)
+
+
+def _fetch_news() -> list[str]:
+    """A sync that leaves the worktree as it is. Gives what went wrong."""
+    from ledger.commands import sync as command
+
+    with opened() as ledger, progress() as bar:
+        if not ledger.settings.workflows:
+            return []
+        try:
+            options = command.Options(progress=partial(bar, READING))
+            return command.sync(ledger, command.connect(ledger), options).problems
+        except CannotTell as error:
+            return [str(error)]
 
 
 @app.command(epilog=example("status", "status --at 2026-11-02 --json"))
@@ -70,15 +83,18 @@ def status(
     json: Json = False,
 ) -> None:
     """Show the clock, each target's nights and what to do next."""
-    from ledger.commands.gate import fetch_news, overview
+    from ledger.commands.overview import overview
     from ledger.output import status as view
     from ledger.output.warnings import warnings
 
-    when = day(at)
-    with opened() as ledger:
-        with progress() as bar:
-            problems = fetch_news(ledger, partial(bar, READING))[2] if fetch else []
-        verdict = overview(ledger, ledger.standing(when), problems)
-        texts, found = texts_for(ledger), warnings(ledger, verdict.standing)
-        say_json(view.as_json(verdict, texts, found)) if json else say(view.screen(verdict, texts, found, nights))
-    raise typer.Exit(3 if problems else 0)
+    until = day(at)
+    problems = _fetch_news() if fetch else []
+    with opened(until=until) as ledger:
+        verdict = overview(ledger, problems)
+        found = warnings(ledger, verdict.assessment)
+        if json:
+            say_json(view.as_json(verdict, texts_for(ledger), found))
+        else:
+            say(view.screen(verdict, texts_for(ledger), found, nights))
+    if problems:
+        raise typer.Exit(CannotTell.exit_code)

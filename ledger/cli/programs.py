@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Id, Json, app, example, finish, opened, targets, texts_for, words
+from ledger.cli.app import Id, Json, app, example, opened, targets, texts_for, words
+from ledger.cli.finish import finish
 from ledger.cli.terminal import progress, say_json
 
 

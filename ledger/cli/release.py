@@ -5,16 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import (
-    READING,
-    Json,
-    announce,
-    app,
-    example,
-    opened,
-    texts_for,
-    words,
-)
+from ledger.cli.app import READING, Json, app, example, opened, texts_for, words
+from ledger.cli.finish import announce
 from ledger.cli.terminal import complain, in_actions, progress, say, say_json
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Json, app, example, finish, opened
+from ledger.cli.app import Json, app, example, opened
+from ledger.cli.finish import finish
 
 
 @app.command(epilog=example("report --out site/fuzzing"))

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Json, app, example, finish
+from ledger.cli.app import Json, app, example
+from ledger.cli.finish import finish
 from ledger.cli.terminal import say
 from ledger.errors import LedgerError
 

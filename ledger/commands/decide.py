@@ -1,239 +1,219 @@
-"""People's decisions about findings and targets. Each is checked in full before anything is written."""
+"""People's decisions about findings. Each is checked in full before anything is written."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
 
-from ledger.commands.result import CommandResult, commit
+from ledger.commands.references import fix_reference, test_reference
+from ledger.commands.result import CommandResult, save
 from ledger.errors import LedgerError
 from ledger.model.base import Waiver
-from ledger.model.decisions import Decision, FindingFile, Ruling
-from ledger.rules import coverage
-from ledger.rules.findings import Finding
+from ledger.model.commits import is_pull_request
+from ledger.model.decisions import Decision, FindingFile
+from ledger.rules.family import Family, Member
 from ledger.rules.grouping import new_id
-from ledger.rules.standing import Standing
-from ledger.store import files
+from ledger.rules.records import Finding, Sighting
+from ledger.store import attachments
 from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
-from ledger.store.saving import publish
-from ledger.store.workspace import Workspace
+from ledger.store.safekeeping import unseal
 from ledger.text import digest, some
 
 
-def fix_reference(workspace: Workspace, text: str) -> str:
-    text, repo = text.strip(), workspace.settings.repo or ""
-    if link := re.fullmatch(
-        r"https?://[^/]+/([^/]+/[^/]+)/(?:pulls?/(\d{1,9})|commit/([0-9a-f]{7,64}))(?:[/?#].*)?", text
-    ):
-        if link[2] and link[1].lower() != repo.lower():
-            raise LedgerError(
-                f"{text} is not a pull request of this repository. Name the commit that brought the fix in."
-            )
-        text = link[3] or f"#{link[2]}"
-    if pull := re.fullmatch(r"(?i)(?:#|pr ?#?)([0-9]{1,9})|([0-9]{1,6})", text):
-        if not repo:
-            raise LedgerError(
-                f"{text} is a pull request, but settings name no GitHub repository. Name the commit instead."
-            )
-        return f"#{int(pull[1] or pull[2])}"
-    return workspace.git.commit(text)
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """What `close --fix` is given, as typed."""
+
+    fixes: Sequence[str]
+    test: str | None = None
+    plant_seed: bool = True
+    unreplayed: str | None = None
 
 
-def test_reference(workspace: Workspace, text: str) -> str:
-    typed, separator, name = text.partition("::")
-    path = next((each.resolve() for each in (Path(typed), workspace.root / typed) if typed and each.exists()), None)
-    root = workspace.root.resolve()
-    if not path or not path.is_relative_to(root) or path.relative_to(root).parts[:1] in ((), (".git",)):
-        raise LedgerError(
-            f"The test {typed!r} does not exist in this repository. Add the regression test or seed first."
-        )
-    last = re.sub(r"\[.*", "", name.rpartition("::")[2])
-    if name and not (
-        path.is_file() and re.search(rb"(?<!\w)%s(?!\w)" % re.escape(last.encode()), files.read_bytes(path))
-    ):
-        raise LedgerError(f"{typed} has no test named {name!r}. Check the name, or give the path alone.")
-    return path.relative_to(root).as_posix() + separator + name
+def _families(ledger: Ledger, findings: Sequence[Finding]) -> dict[str, Family]:
+    families = ledger.query.families([finding.id for finding in findings])
+    for finding in findings:
+        if finding.restricted:
+            # With no key, what is written now is sealed beside what others wrote, and nothing is lost.
+            with suppress(LedgerError):
+                unseal(ledger, families[finding.id])
+    return families
+
+
+def _add_decision(ledger: Ledger, changes: Changes, finding: Finding, family: Family, decision: Decision) -> list[str]:
+    """Gives what the person should know. Taking the same decision again changes nothing."""
+    file = ledger.query.whole_file(family.original)
+    if decision.action != "reopen":
+        decision = decision.model_copy(update={"covers": tuple(sighting.key for sighting in family.sightings)})
+    last = file.last_decision
+    if not last or last.model_copy(update={"date": decision.date}) != decision:
+        changes.finding(finding.id, file.with_decision(decision), restricted=finding.restricted)
+    dropped = [fix for fix in finding.fixes if fix not in decision.fixes]
+    if decision.names_a_fix and dropped:
+        return [f"{finding.id}: this replaces the fix {some(dropped)}. To keep it too, give --fix for both."]
+    return []
 
 
 def _decide(ledger: Ledger, findings: Sequence[Finding], decision: Decision) -> CommandResult:
-    changes, did = (
-        Changes(ledger.workspace),
-        CommandResult(findings=list(dict.fromkeys(finding.id for finding in findings))),
-    )
+    changes = Changes(ledger.workspace)
+    result = CommandResult(findings=[finding.id for finding in findings])
+    families = _families(ledger, findings)
     for finding in findings:
-        file = ledger.whole_file(finding)
-        covers = None if decision.action == "reopen" else tuple(sighting.key for sighting in finding.sightings)
-        new, last = decision.model_copy(update={"covers": covers}), file.decision[-1] if file.decision else None
-        if not last or last.model_copy(update={"date": new.date}) != new:
-            changes.finding(
-                finding.id, file.model_copy(update={"decision": (*file.decision, new)}), restricted=finding.restricted
-            )
-        if last and new.fixes and (dropped := [fix for fix in last.fixes if fix not in new.fixes]):
-            did.messages.append(
-                f"{finding.id}: this replaces the fix {some(dropped)}. For a backport, give --fix for both."
-            )
-    commit(ledger, changes, did)
-    return did
+        result.messages += _add_decision(ledger, changes, finding, families[finding.id], decision)
+    save(ledger, changes, result)
+    return result
 
 
-def _originals(standing: Standing, ids: Sequence[str]) -> list[Finding]:
-    findings = [standing.find(each) for each in ids]
+def _named(ledger: Ledger, ids: Sequence[str]) -> list[Finding]:
+    assessment = ledger.assess()
+    return list({finding.id: finding for finding in map(assessment.find, ids)}.values())
+
+
+def _originals(ledger: Ledger, ids: Sequence[str]) -> list[Finding]:
+    findings = _named(ledger, ids)
     for finding in findings:
-        if finding.state == "duplicate":
+        if finding.duplicate_of:
             raise LedgerError(
-                f"{finding.id} is a duplicate of {standing.original(finding).id}. "
-                "Close that one, or reopen this one first."
+                f"{finding.id} is a duplicate of {finding.duplicate_of}. Close that one, or reopen this one first."
             )
     return findings
 
 
-def close_as_fixed(ledger: Ledger, ids: Sequence[str], fixes: Sequence[str], test: str) -> CommandResult:
-    workspace, findings = ledger.workspace, _originals(ledger.standing(), ids)
-    named = tuple(dict.fromkeys(fix_reference(workspace, fix) for fix in fixes))
-    return _decide(
-        ledger,
-        findings,
-        Decision(action="fix", date=workspace.today, fixes=named, test=test_reference(workspace, test)),
-    )
+def _refuse_harness_only(ledger: Ledger, finding: Finding, fixes: Sequence[str]) -> None:
+    from ledger.sources.commits.scope import is_harness_only  # Only a fix needs it.
+
+    if all(not is_pull_request(fix) and is_harness_only(ledger.workspace.git, fix) for fix in fixes):
+        raise LedgerError(
+            f"{some(fix[:12] for fix in fixes)} changes only the harness, tests, seeds, docs or CI, so it proves nothing. "
+            "Name the commit that changes the code. If the bug was the harness's own: "
+            f'fuzz-ledger close {finding.id} --as not-a-bug --reason "WHY"'
+        )
 
 
-def waive(ledger: Ledger, ids: Sequence[str], waiver: Waiver, reason: str) -> CommandResult:
-    return _decide(
-        ledger, _originals(ledger.standing(), ids), Decision(action=waiver, date=ledger.workspace.today, reason=reason)
-    )
+def close_as_fixed(ledger: Ledger, ids: Sequence[str], fix: Fix) -> CommandResult:
+    workspace = ledger.workspace
+    findings = _originals(ledger, ids)
+    fixes = tuple(dict.fromkeys(fix_reference(workspace, each) for each in fix.fixes))
+    _refuse_harness_only(ledger, findings[0], fixes)
+    test = test_reference(workspace, fix.test) if fix.test else None
+    decision = Decision(action="fix", date=ledger.today, fixes=fixes, test=test, unreplayed=fix.unreplayed)
+    return _decide(ledger, findings, decision)
+
+
+def waive(ledger: Ledger, ids: Sequence[str], waiver: Waiver, reason: str, until: date | None = None) -> CommandResult:
+    if until and until < ledger.today:
+        raise LedgerError(f"{until} is in the past, so the waiver would have lapsed already. Give a later date.")
+    decision = Decision(action=waiver, date=ledger.today, reason=reason, until=until)
+    return _decide(ledger, _originals(ledger, ids), decision)
 
 
 def mark_duplicate(ledger: Ledger, ids: Sequence[str], of: str) -> CommandResult:
-    standing = ledger.standing()
-    findings, named = [standing.find(each) for each in ids], standing.find(of)
-    original = standing.original(named)
-    if any(finding is original or finding is named for finding in findings):
+    assessment = ledger.assess()
+    findings = _named(ledger, ids)
+    named = assessment.find(of)
+    original = assessment.original(named)
+    if any(finding.id in (original.id, named.id) for finding in findings):
         raise LedgerError(f"{original.id} would be a duplicate of itself. Name another finding as the original.")
-    did = _decide(ledger, findings, Decision(action="duplicate", date=ledger.workspace.today, original=original.id))
-    did.findings.append(original.id)
-    return did
+    result = _decide(ledger, findings, Decision(action="duplicate", date=ledger.today, original=original.id))
+    result.findings.append(original.id)
+    return result
 
 
 def reopen(ledger: Ledger, name: str, reason: str | None) -> CommandResult:
-    standing = ledger.standing()
-    finding = standing.find(name)
+    finding = ledger.assess().find(name)
     if finding.state == "open":
-        return CommandResult([f"{finding.id} is open already."], findings=[finding.id], standing=standing)
-    return _decide(ledger, [finding], Decision(action="reopen", date=ledger.workspace.today, reason=reason))
+        return CommandResult([f"{finding.id} is open already."], findings=[finding.id])
+    # Naming the fix keeps a pull request that closed its issue from being taken for the fix again.
+    return _decide(ledger, [finding], Decision(action="reopen", date=ledger.today, reason=reason, fixes=finding.fixes))
+
+
+def _without(
+    file: FindingFile, taken: list[Sighting], rest: list[Sighting], moved_signature: str | None
+) -> FindingFile:
+    gone = {sighting.target for sighting in taken} - {sighting.target for sighting in rest}
+    keys = {sighting.key for sighting in taken}
+    update: dict[str, object] = {
+        "sightings": tuple(key for key in file.sightings if key not in keys),
+        "targets": tuple(target for target in file.targets if target not in gone) or (rest[0].target,),
+    }
+    if moved_signature and file.signature == moved_signature:
+        update["signature"] = rest[0].signature
+    if file.found == taken[0].date:
+        update["found"] = rest[0].date
+    return file.model_copy(update=update)
+
+
+def _seen_in(member: Member, run: str) -> list[Sighting]:
+    return [sighting for sighting in member.sightings if run in (str(sighting.run), sighting.key)]
 
 
 def split(ledger: Ledger, name: str, run: str) -> CommandResult:
-    standing = ledger.standing()
-    whole = standing.find(name)
-    holders = (
-        each for each in (whole, *whole.duplicates) if any(run in (str(seen.run), seen.key) for seen in each.own)
-    )
-    if not (finding := next(holders, None)):
+    assessment = ledger.assess()
+    whole = assessment.find(name)
+    family = _families(ledger, [whole])[whole.id]
+    member = next((member for member in family.members if _seen_in(member, run)), None)
+    if not member:
         raise LedgerError(f"Run {run} did not see {whole.id}. See its sightings with: fuzz-ledger show {whole.id}")
-    taken = [sighting for sighting in finding.own if run in (str(sighting.run), sighting.key)]
-    rest = [sighting for sighting in finding.own if sighting not in taken]
-    if not rest and finding is not whole:
-        return reopen(ledger, finding.id, None)
+    taken = _seen_in(member, run)
+    rest = [sighting for sighting in member.sightings if sighting not in taken]
+    if not rest and member is not family.original:
+        return reopen(ledger, member.id, None)
     if not rest:
-        raise LedgerError(f"Run {run} is all that saw {finding.id}, so there is nothing to split it from.")
+        raise LedgerError(f"Run {run} is all that saw {member.id}, so there is nothing to split it from.")
     # Crashes that look like the one split off follow it, unless they look just as much like those that stay.
-    signature = taken[0].signature if all(sighting.signature != taken[0].signature for sighting in rest) else None
-    keys, file = tuple(sighting.key for sighting in taken), ledger.whole_file(finding)
+    first = taken[0]
+    signature: str | None = first.signature
+    if any(sighting.signature == signature for sighting in rest):
+        signature = None
+    keys = tuple(sighting.key for sighting in taken)
+    file = ledger.query.whole_file(member)
+    restricted = assessment.findings[member.id].restricted
     new = FindingFile(
-        kind=taken[0].kind,
-        targets=(taken[0].target,),
-        found=taken[0].date,
+        # A kind that a person gave goes along, so that splitting discloses nothing.
+        kind=file.kind if ledger.restriction().covers_kind(file.kind) else first.kind,
+        targets=(first.target,),
+        found=first.date,
         signature=signature,
         sightings=keys,
         disclosed=file.disclosed,
     )
-    gone = {sighting.target for sighting in taken} - {sighting.target for sighting in rest}
-    file = file.model_copy(
-        update={
-            "signature": rest[0].signature if signature and file.signature == signature else file.signature,
-            "sightings": tuple(key for key in file.sightings if key not in keys),
-            "targets": tuple(target for target in file.targets if target not in gone) or (rest[0].target,),
-            "found": rest[0].date if file.found == taken[0].date else file.found,
-        }
-    )
-    new_name = new_id(taken[0].target, digest(*keys), standing.findings)
-    changes, did = Changes(ledger.workspace), CommandResult(findings=[new_name, finding.id])
-    changes.finding(finding.id, file, restricted=finding.restricted)
-    changes.finding(new_name, new, restricted=finding.restricted)
-    commit(ledger, changes, did)
-    return did
+    new_name = new_id(first.target, digest(*keys), assessment.findings)
+    changes = Changes(ledger.workspace)
+    changes.finding(member.id, _without(file, taken, rest, signature), restricted=restricted)
+    changes.finding(new_name, new, restricted=restricted)
+    result = CommandResult(findings=[new_name, member.id])
+    save(ledger, changes, result)
+    return result
 
 
 def disclose(ledger: Ledger, name: str) -> CommandResult:
-    standing = ledger.standing()
-    finding = standing.find(name)
-    changes, did = Changes(ledger.workspace), CommandResult(findings=[finding.id])
-    # Someone else may have disclosed it, without the words that only this machine has.
-    whole = ledger.whole_file(finding).model_copy(update={"disclosed": True} if finding.restricted else {})
-    notes = ledger.notes(private=True).get(finding.id, "").replace(ledger.notes().get(finding.id, ""), "")
-    if whole != finding.as_file() or notes.strip():
-        changes.finding(finding.id, whole, restricted=False, notes=notes)
-    did.files += publish(ledger, commit(ledger, changes, did))
-    did.standing, texts = ledger.standing(), ledger.stored("crashes")
-    if any(sighting.run and sighting.key not in texts for sighting in finding.own):
-        did.messages.append("Some of its text and inputs are not on this machine. To fetch them, run: fuzz-ledger sync")
-    return did
+    finding = ledger.assess().find(name)
+    family = Family(ledger.query.family(finding.id).original)
+    unseal(ledger, family)
+    changes = Changes(ledger.workspace)
+    if finding.restricted:
+        changes.finding(finding.id, family.original.as_file().model_copy(update={"disclosed": True}), restricted=False)
+    result = CommandResult(findings=[finding.id])
+    save(ledger, changes, result)
+    keys = {sighting.key for sighting in family.sightings if sighting.run}
+    if keys - {each.sighting for each in attachments.of_sightings(ledger, keys)}:
+        result.messages.append("Some of its text and inputs are not on this machine. To fetch them: fuzz-ledger sync")
+    if ledger.query.restricted_sightings() & {sighting.key for sighting in family.sightings}:
+        result.messages.append("An input of it stays sealed, since it also causes a finding that is still restricted.")
+    return result
 
 
 def attach(ledger: Ledger, name: str, seeds: Sequence[str]) -> CommandResult:
-    finding = ledger.standing().find(name)
+    finding = ledger.assess().find(name)
     if finding.restricted:
         raise LedgerError(
             f"{finding.id} is restricted, and a seed would reproduce it. First run: fuzz-ledger disclose {finding.id}"
         )
-    changes, did, file = Changes(ledger.workspace), CommandResult(findings=[finding.id]), finding.as_file()
-    changes.finding(
-        finding.id, file.model_copy(update={"seeds": tuple(dict.fromkeys((*file.seeds, *seeds)))}), restricted=False
-    )
-    commit(ledger, changes, did)
-    return did
-
-
-def retire(ledger: Ledger, target: str, reason: str, *, undo: bool) -> CommandResult:
-    standing = ledger.standing()
-    records, changes = standing.records, Changes(ledger.workspace)
-    known = {*standing.named_targets, *records.ruled("retire"), *(stint.target for stint in records.stints)}
-    if undo and target not in records.ruled("retire"):
-        raise LedgerError(f"{target!r} is not retired. Leave out --undo to retire it.")
-    # Without GitHub, the ledger has no list of targets to check the name against.
-    if target not in known and records.history.targets:
-        raise LedgerError(f"The ledger knows no target {target!r}. Its targets are {some(sorted(known), 30)}.")
-    old = records.ruled("retire").get(target)
-    if undo or not old or old.reason != reason:
-        changes.ruling(
-            Ruling(
-                action="restore" if undo else "retire",
-                subject=target,
-                date=ledger.workspace.today,
-                reason=reason,
-                since=old.date if old and undo else None,
-            )
-        )
-    did = CommandResult(
-        [f"{target} counts again from its next clean night." if undo else f"{target} is retired and no longer counts."]
-    )
-    did.findings = [finding.id for finding in commit(ledger, changes, did).blocking if target in finding.targets]
-    did.messages += ["Retiring closes no finding. These still block:"] if did.findings and not undo else []
-    return did
-
-
-def accept(ledger: Ledger, reason: str, run: int | None) -> CommandResult:
-    records, changes = ledger.standing().records, Changes(ledger.workspace)
-    if run:
-        subjects = [coverage.unread_subject(each) for each in coverage.unread(records) if each.run == run]
-    else:
-        subjects = [coverage.lost_subject(each) for each in coverage.lost(records)]
-    if not subjects:
-        raise LedgerError(
-            "There is nothing of that kind to accept. See what is unknown with: fuzz-ledger status --sync"
-        )
-    for subject in subjects:
-        changes.ruling(Ruling(action="accept", subject=subject, date=ledger.workspace.today, reason=reason))
-    did = CommandResult([f"Accepted without reading: {subject}" for subject in subjects])
-    commit(ledger, changes, did)
-    return did
+    file = ledger.query.family(finding.id).original.as_file()
+    every = tuple(dict.fromkeys((*file.seeds, *seeds)))
+    changes = Changes(ledger.workspace)
+    changes.finding(finding.id, file.model_copy(update={"seeds": every}), restricted=False)
+    result = CommandResult(findings=[finding.id])
+    save(ledger, changes, result)
+    return result

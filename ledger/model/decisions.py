@@ -36,6 +36,7 @@ class Decision(Model):
     reason: str | None = None
     until: Day | None = None  # The last day on which a waiver holds.
     original: Annotated[str, AnyCase] | None = None  # What it is a duplicate of.
+    by: Literal["manifest"] | None = None  # An import took it, and a later one may change it.
     covers: Texts | None = None  # The sightings known when it was taken. Without them, those up to its date.
 
     @model_validator(mode="after")
@@ -66,6 +67,7 @@ class FindingFile(Stored):
     issue: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     labels: Texts = ()
     seeds: Texts = ()  # Of differential rounds.
+    position: int | None = None  # Its place on the hand-kept page that it was adopted from.
     format_1_decisions: int = 0  # How many of its decisions were taken under format 1, which asked for no replay.
     decision: tuple[Decision, ...] = ()
 

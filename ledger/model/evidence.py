@@ -106,6 +106,7 @@ class Attempt(Evidence):
     commit: Commit
     night: dt.date
     finished: bool = True
+    awaits_inputs: bool = False  # A crash's input could not be fetched this time, and may be later.
     readers: int = 1  # The version of the readers that made it.
     reading: str = ""  # A digest of the settings that they went by.
     revision: int = 0  # Counts the readings of this attempt.

@@ -1,225 +1,217 @@
-"""The verdict, for `status` and `gate`."""
+"""The verdict, for `status`, `sync` and `gate`."""
 
-import textwrap
-from collections import defaultdict
-from datetime import date, timedelta
+from collections.abc import Sequence
 
-from ledger.commands.gate import Verdict
 from ledger.model import output
+from ledger.model.evidence import UnreadStep
 from ledger.output import findings, rounds
-from ledger.output.events import clock_event
-from ledger.output.nights import LEGEND, Cell, calendar
+from ledger.output.nights import Calendar
+from ledger.output.strips import miss_lines, strip_lines
 from ledger.output.texts import Texts
-from ledger.output.unreadable import merged, settings_for, unreadable_lines
-from ledger.rules import clock, coverage
-from ledger.rules.standing import Standing
-from ledger.text import one_line, plural, some
+from ledger.output.unreadable import settings_table, unreadable_lines
+from ledger.output.warnings import MAKE_A_KEY, lacks_a_key
+from ledger.output.words.criteria import ANSWERS, explain_all
+from ledger.output.words.findings import next_step
+from ledger.output.words.nights import clock_event
+from ledger.output.words.unknowns import SYNC, unknown_words
+from ledger.rules import completeness
+from ledger.rules.clock import read_clock
+from ledger.rules.clock_events import events
+from ledger.rules.criteria import ClockResult
+from ledger.rules.unknowns import StepsUnread
+from ledger.rules.verdict import Answer, Verdict
+from ledger.text import plural
 
-WIDTH, MOST_ROWS, MOST_LINES = 100, 10, 6
-
-
-def word(verdict: Verdict) -> str:
-    return "CANNOT TELL" if verdict.doubts else "MET" if verdict.met else "NOT MET"
+MOST_LINES = 6
+MOST_DETAILS = 20
+_ADVICE = {
+    Answer.MET: "The release may go ahead.",
+    Answer.NOT_MET: "Do not release yet.",
+    Answer.CANNOT_TELL: "Do not release on this evidence.",
+}
 
 
 def headline(verdict: Verdict) -> str:
-    return f"{word(verdict)}  {verdict.criteria[0].name}: {verdict.criteria[0].summary}"
+    explained = explain_all(verdict)
+    first = next((each for each in explained if not each.met), explained[0])
+    return f"{ANSWERS[verdict.answer]}  {first.name}: {first.summary}"
 
 
-def next_command(verdict: Verdict, *, unsaved: bool) -> str | None:
-    standing = verdict.standing
-    needy = [finding for finding in standing.blocking if finding.state != "verifying"] or standing.blocking
-    remedies = [doubt.remedy for doubt in verdict.doubts if doubt.remedy]
-    remedies += ["fuzz-ledger sync"] if verdict.doubts else []
-    remedies += [findings.command_for(standing, finding) for finding in needy[:1]]
-    remedies += (
-        ["add the lines above to findings/ledger.toml, then: fuzz-ledger sync"]
-        if standing.records.history.unreadable
-        else []
-    )
-    for criterion in (each for each in verdict.criteria if not each.met):
-        running = criterion.name == "clock" and standing.clock.state == "running"
-        remedies.append("fuzz-ledger sync   (after the next run)" if running else criterion.remedy)
-    remedies += ["fuzz-ledger sync   (to save what was fetched)"] if unsaved else []
-    return next(iter(remedies), "fuzz-ledger gate")
+def next_command(verdict: Verdict, *, unsaved: bool = False) -> str:
+    assessment = verdict.assessment
+    if verdict.unknowns:
+        return next(filter(None, (unknown_words(each).remedy for each in verdict.unknowns)), SYNC)
+    if lacks_a_key(assessment) and any(finding.restricted for finding in assessment.findings.values()):
+        return MAKE_A_KEY
+    if blocking := assessment.blocking:
+        undecided = [finding for finding in blocking if finding.state != "verifying"]
+        return next_step((undecided or blocking)[0])
+    for result, explained in zip(verdict.criteria, explain_all(verdict), strict=True):
+        if isinstance(result, ClockResult) and result.clock.state == "running" and not result.stalls:
+            continue
+        if not result.met:
+            return explained.remedy
+    if not verdict.met:
+        return f"{SYNC}   (after the next run)"
+    if unsaved:
+        return f"{SYNC}   (to save what was fetched)"
+    return "fuzz-ledger gate"
 
 
-def as_json(verdict: Verdict, texts: Texts, warnings: list[str]) -> output.Status:
-    standing = verdict.standing
-    state, records = standing.clock, standing.records
+def _unread_steps(verdict: Verdict) -> list[tuple[str, UnreadStep]]:
+    return [step for unknown in verdict.unknowns if isinstance(unknown, StepsUnread) for step in unknown.steps]
+
+
+def as_json(verdict: Verdict, texts: Texts, warnings: Sequence[str]) -> output.Status:
+    assessment = verdict.assessment
+    clock = assessment.clock
+    records = assessment.records
+    targets = {}
+    for name, count in clock.targets.items():
+        by_exit_status = records.targets[name].by_exit_status
+        targets[name] = output.Target(clean_nights=count.nights, proof="exit status" if by_exit_status else "output")
     return output.Status(
         met=verdict.met,
         clock=output.Clock(
-            state=state.state,
-            since=state.since,
-            clean_nights=state.nights,
-            required=state.required,
-            earliest=state.earliest,
+            state=clock.state,
+            since=clock.since,
+            clean_nights=clock.nights,
+            required=clock.required,
+            earliest=clock.earliest,
         ),
-        targets={
-            name: output.Target(
-                clean_nights=count.nights,
-                proof="exit status" if records.history.targets[name].by_exit_status else "output",
-            )
-            for name, count in state.targets.items()
-        },
-        findings=[findings.as_json(finding, texts) for finding in standing.findings.values()],
+        targets=targets,
+        findings=findings.all_as_json(list(assessment.findings.values()), texts),
         rounds=[rounds.as_json(each) for each in records.rounds],
         criteria=[
-            output.Criterion(name=c.name, met=c.met, summary=c.summary, details=c.details, remedy=c.remedy)
-            for c in verdict.criteria
+            output.Criterion(
+                name=each.name, met=each.met, summary=each.summary, details=each.details, remedy=each.remedy
+            )
+            for each in explain_all(verdict)
         ],
-        unknown=[doubt.what for doubt in verdict.doubts],
-        warnings=[*verdict.notes, *warnings],
+        unknown=[unknown_words(each).what for each in verdict.unknowns],
+        warnings=list(warnings),
         unreadable=[
-            output.Unreadable(workflow=u.workflow, job=u.job, step=u.step, settings=settings_for(u))
-            for u in merged(records.history.unreadable)
+            output.Unreadable(workflow=workflow, job=step.job, step=step.step, settings=settings_table(step))
+            for workflow, step in _unread_steps(verdict)
         ],
-        next=next_command(verdict, unsaved=False),
+        next=next_command(verdict),
     )
 
 
-def _capped(lines: list[str], most: int | None, rest: str) -> list[str]:
-    return (
-        lines
-        if most is None or len(lines) <= most
-        else [*lines[: most - 1], f"  ... {len(lines) - most + 1} more: {rest}"]
-    )
+def _capped(lines: list[str], most: int | None, where_the_rest_is: str) -> list[str]:
+    if most is None or len(lines) <= most:
+        return lines
+    return [*lines[: most - 1], f"  ... {len(lines) - most + 1} more: {where_the_rest_is}"]
 
 
-def _strips(standing: Standing, rows: dict[str, list[Cell]]) -> list[str]:
-    """With many targets, those whose nights are alike share a line."""
-    groups: dict[tuple[str, int, str], list[str]] = defaultdict(list)
-    for name, cells in rows.items():
-        label = one_line(name, 60) + (
-            " (by exit status)" if standing.records.history.targets[name].by_exit_status else ""
-        )
-        groups[
-            "".join(cell.mark for cell in cells),
-            standing.clock.targets[name].nights,
-            name if len(rows) <= MOST_ROWS else "",
-        ].append(label)
-    cells = next(iter(rows.values()))
-    first = f"{cells[0].night:%b %d}" if len(cells) > 12 else ""
-    lines = [f"{first:{len(cells) - 6}}{cells[-1].night:%b %d}  nights"]
-    for (strip, nights, _), names in sorted(groups.items(), key=lambda item: (item[0][1], -len(item[1]))):
-        start = f"{strip}  {nights:>6}  "
-        wrapped = textwrap.wrap(
-            ", ".join(names), max(WIDTH - len(start), 30), break_long_words=False, break_on_hyphens=False
-        ) or [""]
-        lines += [start + wrapped[0], *(" " * len(start) + text for text in wrapped[1:])]
-    used = {mark for strip, _, _ in groups for mark in strip}
-    return [*lines, "  ".join(f"{mark} {meaning}" for mark, meaning in LEGEND.items() if mark in used)]
-
-
-def _misses(rows: dict[str, list[Cell]]) -> list[str]:
-    """Newest first, with nights in a row that failed alike on one line."""
-    targets: dict[tuple[date, str], list[str]] = defaultdict(list)
-    for name, cells in rows.items():
-        for cell in (cell for cell in cells if cell.missed):
-            targets[cell.night, cell.why].append(name)
-    spans: dict[tuple[date, str, tuple[str, ...]], date] = {}
-    for (night, why), names in sorted(targets.items()):
-        spans[night, why, tuple(names)] = spans.pop((night - timedelta(days=1), why, tuple(names)), night)
+def unknown_lines(verdict: Verdict) -> list[str]:
     lines = []
-    for (last, why, who), first in sorted(spans.items(), reverse=True):
-        whom = "all targets" if len(who) == len(rows) > 1 else some(who, 3)
-        lines.append(f"  {first}{f' to {last}' if last != first else ''}  {one_line(whom)}: {why}")
+    for what, remedy in map(unknown_words, verdict.unknowns):
+        lines.append(f"Unknown: {what}")
+        if remedy:
+            lines.append(f"  To settle it: {remedy}")
+    return lines + unreadable_lines(_unread_steps(verdict))
+
+
+def _clock_lines(verdict: Verdict) -> list[str]:
+    assessment = verdict.assessment
+    records = assessment.records
+    if not assessment.clock.targets or not records.settings.weeks:
+        return []
+    day = assessment.known_until
+    clock = assessment.clock
+    if day != assessment.today:
+        clock = read_clock(records, assessment.findings.values(), day)
+    earliest = clock.earliest or f"{clock.required} nights after every blocking finding is fixed or waived"
+    latest = events(records, assessment.findings.values(), day, 1)
+    return [f"Earliest release: {earliest}", *(f"Clock: {event.date}, {clock_event(event)}" for event in latest)]
+
+
+def _night_lines(verdict: Verdict, texts: Texts, nights: int | None) -> list[str]:
+    assessment = verdict.assessment
+    active = assessment.records.active.values()
+    if not active:
+        return []
+    age = (assessment.today - min(target.first for target in active)).days + 1
+    whole_count = max(assessment.clock.required + 1, 7)
+    calendar = Calendar(texts.ledger, assessment, nights or max(14, min(age, whole_count, 43)))
+    strips = dict(calendar.strips())
+    lines = ["", *strip_lines(assessment, calendar, strips)]
+    if misses := miss_lines(strips):
+        shown = _capped(misses, None if nights else MOST_LINES, f"fuzz-ledger status --nights {whole_count}")
+        lines += ["", "Nights that did not count", *shown]
     return lines
 
 
-def _doubts(verdict: Verdict) -> list[str]:
-    return [
-        f"Unknown: {doubt.what}" + (f"\n  To settle it: {doubt.remedy}" if doubt.remedy else "")
-        for doubt in verdict.doubts
-    ]
-
-
-def screen(verdict: Verdict, texts: Texts, warnings: list[str], nights: int | None) -> list[str]:
-    """`nights` asks for that many, and for every line rather than the first few."""
-    standing, most = verdict.standing, None if nights else MOST_LINES
-    state, records, others, lines = standing.clock, standing.records, verdict.criteria[1:], [headline(verdict)]
-    lines += [
-        f"  {each.name}: {'met' if each.met else 'not met'}; {each.summary}"
-        for each in others
-        if each.name != "findings"
-    ]
-    if state.targets:
-        earliest = state.earliest or f"{state.required} nights after every blocking finding is fixed or waived"
-        lines.append(f"Earliest release: {earliest}")
-    lines += [
-        f"Clock: {event.date}, {clock_event(event)}"
-        for event in clock.events(records, standing.findings.values(), standing.today, 1)
-        if state.targets
-    ]
-    if reach := coverage.reach(records):
-        lines.append(
-            f"Evidence reaches {min(reach, standing.today)}"
-            + ("; part of it is fetched but not saved" if texts.ledger.has_unsaved else "")
-        )
-    lines += _doubts(verdict)
-    if state.targets:
-        age = (standing.today - min(target.first for target in records.active.values())).days + 1
-        rows = calendar(standing, nights or max(14, min(age, state.required + 1, 43)))
-        lines += ["", *_strips(standing, rows)]
-        lines += (
-            [
-                "",
-                "Nights that did not count",
-                *_capped(misses, most, f"fuzz-ledger status --nights {state.required + 1}"),
-            ]
-            if (misses := _misses(rows))
-            else []
-        )
-    if blocking := standing.blocking:
-        listed = [f"  {text}" for finding in blocking[: most and most + 1] for text in findings.summary(finding, texts)]
+def _finding_lines(verdict: Verdict, texts: Texts, *, in_full: bool) -> list[str]:
+    lines = []
+    if blocking := verdict.assessment.blocking:
+        shown = blocking if in_full else blocking[: MOST_LINES - 1]
+        texts.load(shown)
+        lines += ["", f"Blocking: {plural(len(blocking), 'finding')}"]
+        lines += (f"  {text}" for finding in shown for text in findings.summary(finding, texts))
+        if len(shown) < len(blocking):
+            lines.append("  ... all of them: fuzz-ledger list --blocking")
+    if fixed := [finding for finding in verdict.assessment.findings.values() if finding.state == "fixed"]:
+        replayed = sum(finding.replayed for finding in fixed)
         lines += [
             "",
-            f"Blocking: {plural(len(blocking), 'finding')}",
-            *(
-                listed
-                if most is None or len(listed) <= most
-                else [*listed[: most - 1], "  ... all of them: fuzz-ledger list --blocking"]
-            ),
+            f"Fixed: {plural(len(fixed), 'finding')}; {replayed:,} replayed, {len(fixed) - replayed:,} not replayed",
         ]
-    for latest in records.rounds[-1:]:
-        lines += (
-            ["", f"Round {latest.name}", *(f"  {text}" for text in left)]
-            if (left := rounds.uncovered_lines(records, latest, 5))
-            else []
-        )
-    lines += unreadable_lines(records.history.unreadable)
-    return [
-        *lines,
-        "",
-        *(f"Warning: {text}" for text in warnings),
-        f"Next: {next_command(verdict, unsaved=texts.ledger.has_unsaved)}",
-    ]
+    return lines
 
 
-def gate_report(verdict: Verdict, warnings: list[str]) -> list[str]:
-    lines = [
-        f"{word(verdict)}  "
-        + {"MET": "The release may go ahead.", "NOT MET": "Do not release yet."}.get(
-            word(verdict), "Do not release on this evidence."
-        )
-    ]
-    for criterion in verdict.criteria:
-        lines.append(f"  {'pass' if criterion.met else 'FAIL'}  {criterion.name}: {criterion.summary}")
-        details = _capped(
-            [f"  {text}" for text in criterion.details],
-            None if criterion.name == "campaign" else 20,
-            "fuzz-ledger list --blocking",
-        )
-        lines += [f"      {text}" for text in details] + (
-            [f"        To change that: {criterion.remedy}"] if criterion.remedy else []
-        )
-    return [*lines, *_doubts(verdict), *verdict.notes, *(f"Warning: {text}" for text in warnings)]
+def _round_lines(verdict: Verdict, texts: Texts) -> list[str]:
+    every = verdict.assessment.records.rounds
+    if not every:
+        return []
+    uncovered = rounds.uncovered_lines(texts.ledger, every[-1], 5)
+    if not uncovered:
+        return []
+    return ["", f"Round {every[-1].name}", *(f"  {text}" for text in uncovered)]
 
 
-def after_sync(verdict: Verdict, warnings: list[str], *, saved: bool) -> list[str]:
-    standing = verdict.standing
-    step = "fuzz-ledger render, then commit" if saved and not verdict.doubts else next_command(verdict, unsaved=False)
-    lines = [headline(verdict), *(f"Unknown: {doubt.what}" for doubt in standing.doubts)]
-    lines += unreadable_lines(standing.records.history.unreadable)
-    return [*lines, *(f"Warning: {text}" for text in warnings), f"Next: {step}"]
+def _warning_lines(warnings: Sequence[str]) -> list[str]:
+    return [f"Warning: {text}" for text in warnings]
+
+
+def screen(verdict: Verdict, texts: Texts, warnings: Sequence[str], nights: int | None = None) -> list[str]:
+    """`nights` asks for that many, and for every line rather than the first few."""
+    assessment = verdict.assessment
+    has_unsaved = texts.ledger.query.has_unsaved()
+    lines = [headline(verdict)]
+    for each in explain_all(verdict):
+        if each.name in ("campaign", "identity") and not lines[0].endswith(each.summary):
+            lines.append(f"  {each.name}: {'met' if each.met else 'not met'}; {each.summary}")
+    lines += _clock_lines(verdict)
+    if reach := completeness.reach(assessment.records):
+        lines.append(f"Evidence reaches {min(reach, assessment.today)}")
+        if has_unsaved:
+            lines[-1] += "; part of it is fetched but not saved"
+    lines += _night_lines(verdict, texts, nights)
+    lines += _finding_lines(verdict, texts, in_full=bool(nights))
+    lines += _round_lines(verdict, texts)
+    lines.append("")
+    lines += unknown_lines(verdict)
+    return [*lines, *_warning_lines(warnings), f"Next: {next_command(verdict, unsaved=has_unsaved)}"]
+
+
+def gate_report(verdict: Verdict, warnings: Sequence[str]) -> list[str]:
+    lines = [f"{ANSWERS[verdict.answer]}  {_ADVICE[verdict.answer]}"]
+    for each in explain_all(verdict):
+        lines.append(f"  {'pass' if each.met else 'FAIL'}  {each.name}: {each.summary}")
+        most = MOST_DETAILS if each.name == "findings" else None
+        details = _capped([f"  {text}" for text in each.details], most, "fuzz-ledger list --blocking")
+        lines += (f"      {text}" for text in details)
+        if each.remedy:
+            lines.append(f"        To change that: {each.remedy}")
+    if verdict.release and verdict.release.unpublished:
+        lines.append("Neither git nor GitHub can place HEAD, so this judged the default branch.")
+    return [*lines, *unknown_lines(verdict), *_warning_lines(warnings)]
+
+
+def after_sync(verdict: Verdict, warnings: Sequence[str], *, saved: bool) -> list[str]:
+    step = next_command(verdict)
+    if saved and not verdict.unknowns:
+        step = "fuzz-ledger render, then commit"
+    return [headline(verdict), *unknown_lines(verdict), *_warning_lines(warnings), f"Next: {step}"]

@@ -1,93 +1,154 @@
-"""What may be said about each finding. Everything that shows a finding's text gets it from here. Rule 13."""
+"""What may be said about each finding. Everything that shows a finding's text gets it from here."""
 
 import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sqlmodel import select
+
 from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Details
-from ledger.rules.findings import Finding
-from ledger.rules.history import Sighting
-from ledger.store.changes import public_part, rejoin
+from ledger.rules.family import Family
+from ledger.rules.records import Finding, Sighting
+from ledger.rules.restriction import public_part, rejoin
+from ledger.store import attachments
 from ledger.store.ledger import Ledger
+from ledger.store.rows import DOCUMENT, FILE, among
 from ledger.text import one_line
 
 WITHHELD = "details are withheld until it is disclosed"
-_COMMANDS = {
-    "cargo-fuzz": "cargo fuzz run {target} {input}",
-    "ClusterFuzzLite": "python infra/helper.py reproduce --external . {target} {input}",
-    "Atheris": "python {target}.py {input}",
-    "Jazzer": "jazzer --target_class={target} {input}",
-    "Jazzer.js": "npx jazzer {target} {input}",
-    "Go": "mkdir -p testdata/fuzz/{target} && cp {input} testdata/fuzz/{target}/ && go test -run={target}",
-    "AFL++": "./{target} < {input}",
-}
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """Where a bug showed up. The fuzzer may have missed it before, so it can be older."""
+
+    last_clean: str | None
+    first_crash: str | None
+    compare: str | None  # A link to the commits between the two.
 
 
 class Texts:
+    """It keeps what it has loaded, so make a new one after a change."""
+
     def __init__(self, ledger: Ledger, *, reveal: bool) -> None:
         """`reveal` is for a person's own terminal, and nowhere else."""
-        self.ledger, self.reveal = ledger, reveal
+        self.ledger = ledger
+        self.reveal = reveal
+        self._families: dict[str, Family] = {}
+        self._titles: dict[str, str] = {}  # By sighting.
+        self._notes: dict[str, list[str]] = {}
+        self._private: dict[str, list[FindingFile]] = {}
+
+    def load(self, findings: Iterable[Finding]) -> None:
+        """Saves a few queries for each finding. Call it before going through many."""
+        names = [finding.id for finding in findings if finding.id not in self._families]
+        if not names:
+            return
+        query = self.ledger.query
+        families = query.families(names)
+        self._families |= families
+        keys = [sighting.key for family in families.values() for sighting in family.original.sightings]
+        titles = select(DOCUMENT.key, DOCUMENT.body).where(DOCUMENT.kind == "crashes", among(DOCUMENT.key, keys))
+        self._titles.update(query.connection.execute(titles.where(~DOCUMENT.sealed)).tuples().all())
+        notes = select(FILE.finding, FILE.notes).where(among(FILE.finding, names), FILE.notes != "")
+        if self.reveal:
+            self._private |= query.files(among(FILE.finding, names), private=True)
+        else:
+            notes = notes.where(~FILE.is_private)
+        for name, text in query.connection.execute(notes.order_by(FILE.path.desc())).all():
+            self._notes.setdefault(name, []).append(text)
+
+    def family(self, finding: Finding) -> Family:
+        self.load([finding])
+        return self._families[finding.id]
+
+    def sightings(self, finding: Finding) -> list[Sighting]:
+        """With those of its duplicates."""
+        return self.family(finding).sightings
 
     def hidden(self, finding: Finding) -> bool:
         return finding.restricted and not self.reveal
 
     @cached_property
-    def _titles(self) -> dict[str, str]:
-        return self.ledger.titles()
+    def _restricted(self) -> set[str]:
+        return self.ledger.query.restricted_sightings()
 
-    @cached_property
-    def _notes(self) -> dict[str, str]:
-        return self.ledger.notes(private=self.reveal)
-
-    @cached_property
-    def _private(self) -> dict[str, FindingFile]:
-        return self.ledger.private_files() if self.reveal else {}
-
-    @cached_property
-    def _inputs(self) -> dict[str, str]:
-        return self.ledger.stored("input")
+    def _showable(self, finding: Finding, *, public: bool) -> list[Sighting]:
+        own = self.family(finding).original.sightings
+        if public or not self.reveal:
+            return [sighting for sighting in own if sighting.key not in self._restricted]
+        return own
 
     def file(self, finding: Finding) -> FindingFile:
-        file = finding.as_file()
-        return public_part(file) if self.hidden(finding) else rejoin(file, self._private.get(finding.id))
-
-    def title(self, finding: Finding) -> str | None:
+        file = self.family(finding).original.as_file()
         if self.hidden(finding):
+            return public_part(file)
+        private = self._private.get(finding.id)
+        return rejoin(file, private[0] if private else None)
+
+    def title(self, finding: Finding, *, public: bool = False) -> str | None:
+        """`public` gives what anyone may see, even on a person's own terminal."""
+        if self.hidden(finding) or (public and finding.restricted):
             return None
-        typed = (file.title for file in (finding.file, self._private.get(finding.id)) if file)
-        title = next(filter(None, (*typed, *(self._titles.get(sighting.key) for sighting in finding.own[:20]))), None)
+        logged = (self._titles.get(sighting.key) for sighting in self._showable(finding, public=public))
+        title = self.file(finding).title or next(filter(None, logged), None)
         return one_line(title) if title else None
 
     def headline(self, finding: Finding) -> str:
-        return self.title(finding) or (f"{finding.kind}; {WITHHELD}" if finding.restricted else finding.kind)
+        if title := self.title(finding):
+            return title
+        if finding.restricted:
+            return f"{finding.kind}; {WITHHELD}"
+        return finding.kind
 
     def notes(self, finding: Finding) -> str | None:
-        return None if self.hidden(finding) else self._notes.get(finding.id)
-
-    def _example(self, finding: Finding) -> Sighting | None:
-        """The sighting to show: the one that brought it back, or else the first with an input."""
+        self.load([finding])
         if self.hidden(finding):
             return None
-        back = [each for each in finding.own if each is finding.comeback]
-        return min(
-            (*back, *finding.own),
-            key=lambda each: (each.key not in self._inputs, each.key not in self._titles),
-            default=None,
-        )
+        return "\n\n".join(dict.fromkeys(self._notes.get(finding.id, ()))) or None
+
+    def example(self, finding: Finding) -> Sighting | None:
+        """The sighting to show: the one that brought it back, or else the first with an input."""
+
+        def rank(sighting: Sighting) -> tuple[bool, bool, bool]:
+            return not sighting.input, sighting.key not in self._titles, sighting.key != finding.comeback
+
+        return min(self._showable(finding, public=False), key=rank, default=None)
 
     def details(self, finding: Finding) -> Details | None:
-        return self.ledger.details(example.key) if (example := self._example(finding)) else None
+        example = self.example(finding)
+        return attachments.details(self.ledger, example.key) if example else None
 
     def input(self, finding: Finding) -> Path | None:
-        stored = self._inputs.get(example.key) if (example := self._example(finding)) else None
-        return self.ledger.path(stored) if stored else None
+        example = self.example(finding)
+        return attachments.input_paths(self.ledger, [example.key]).get(example.key) if example else None
 
     def reproduce(self, finding: Finding, path: str) -> str | None:
-        if not (example := self._example(finding)):
+        from ledger.logs.engines import replay_template  # `status` has no use for the readers.
+
+        example = self.example(finding)
+        if not example:
             return None
-        details = self.ledger.details(example.key)
-        template = self.ledger.settings.commands.repro or _COMMANDS.get(
-            details.engine if details else "", "./{target} {input}"
-        )
+        details = self.details(finding)
+        template = self.ledger.settings.commands.repro or replay_template(details.engine if details else "")
         return template.replace("{input}", shlex.quote(path)).replace("{target}", shlex.quote(example.target))
+
+    @cached_property
+    def web(self) -> str:
+        """The repository's address, as its runs give it. Empty with no GitHub."""
+        for run in reversed(self.ledger.assess().records.runs):
+            if run.event != "log":
+                return run.url.partition("/actions/runs/")[0]
+        return ""
+
+    def range(self, finding: Finding) -> Range:
+        first = next((sighting for sighting in self.sightings(finding) if sighting.commit), None)
+        if not first:
+            return Range(None, None, None)
+        last_clean = self.ledger.query.last_clean_commit(first)
+        if self.web and last_clean and last_clean != first.commit:
+            return Range(last_clean, first.commit, f"{self.web}/compare/{last_clean}...{first.commit}")
+        return Range(last_clean, first.commit, None)

@@ -2,75 +2,76 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, timedelta
 
-from ledger.model.evidence import Expiry
-from ledger.rules.coverage import synced_on
-from ledger.rules.findings import Finding
-from ledger.rules.history import CLEAN, CRASH, cadence
-from ledger.rules.results import attempt_key
-from ledger.rules.standing import Standing
+from sqlmodel import select
+
+from ledger.rules.assessment import Assessment
+from ledger.rules.cadence import cadence
+from ledger.rules.records import ReplayState
 from ledger.store.ledger import Ledger
+from ledger.store.rows import DOCUMENT, FILE, FINDING, among
 from ledger.text import plural, some
 
-SOON, RETENTION = timedelta(days=14), timedelta(days=90)
+MOST_STALLS = 3
+MAKE_A_KEY = "fuzz-ledger init   (makes a key, and seals what the private folder holds)"
 
 
-def _stalled(standing: Standing) -> Iterator[str]:
-    records, late = standing.records, defaultdict[tuple[int, int], list[str]](list)
-    for name, target in records.active.items():
-        every, max_gap = cadence(records.settings, name, {lane.workflow for lane in target.lanes})
-        last = max(target.marks.rfind(CLEAN), target.marks.rfind(CRASH))
-        missed = (standing.today - target.first).days - (last + every if last >= 0 else 0)
-        if missed > 0:
-            late[missed, max_gap].append(name)
-    for (missed, max_gap), names in sorted(late.items(), reverse=True)[:3]:
-        fate = f"{max_gap + 1 - missed} more will reset its count" if missed <= max_gap else "its count is at 0"
-        yield f"{some(names)}: stalled, with no clean run for {plural(missed, 'night')}; {fate}."
+def _stalled(assessment: Assessment) -> Iterator[str]:
+    records = assessment.records
+    late: dict[tuple[int, int], list[str]] = defaultdict(list)
+    for name, count in assessment.clock.targets.items():
+        if count.gap:
+            late[count.gap, cadence(records.settings, name, records.targets[name].workflows).max_gap].append(name)
+    for (gap, max_gap), names in sorted(late.items(), reverse=True)[:MOST_STALLS]:
+        fate = "its count is at 0"
+        if gap <= max_gap:
+            fate = f"{max_gap + 1 - gap} more will reset its count"
+        yield f"{some(names)}: stalled, with no clean run for {plural(gap, 'night')}; {fate}."
 
 
-def _inputs(ledger: Ledger, standing: Standing, restricted: list[Finding]) -> Iterator[str]:
-    stored, today, check = ledger.stored("input"), standing.today, standing.records.check
-    expires = {each.sighting: each.expires for each in ledger.load(Expiry, "expiry")}
-    listed = set(check.attempts) if check and synced_on(standing.records) else None
-    only_copy, expiring = [], dict[str, date]()
-    for finding in restricted:
-        ends = {}
-        for each in finding.own:
-            deleted = (
-                check
-                and listed is not None
-                and each.date >= check.reach
-                and attempt_key(each.run or 0, each.attempt) not in listed
-            )
-            ends[each.key] = date.min if deleted or not each.run else expires.get(each.key, each.date + RETENTION)
-        last = max(ends.values(), default=date.min)
-        if any(key in stored for key in ends):
-            only_copy += [finding.id] if last <= today else []
-        elif today <= last <= today + SOON and not (check and all(f"{key} input" in check.exhausted for key in ends)):
-            expiring[finding.id] = last
-    if expiring:
+def lacks_a_key(assessment: Assessment) -> bool:
+    return not assessment.records.settings.recipients and not assessment.records.private
+
+
+def _about_restricted(ledger: Ledger, assessment: Assessment) -> Iterator[str]:
+    if lacks_a_key(assessment):
         yield (
-            f"The input of {some(expiring)} is not saved on this machine, and will expire on GitHub on "
-            f"{min(expiring.values())}. Run fuzz-ledger sync somewhere that keeps its private folder."
+            "Settings have no key to seal restricted findings to. Once GitHub deletes a run, a private folder has the "
+            f"only copy of its input, and in CI there is none. Run: {MAKE_A_KEY}"
         )
-    if only_copy:
-        yield (
-            f"{ledger.settings.private_folder} holds the only copy of the input of {some(only_copy)}. "
-            "Back that folder up."
-        )
+    if not any(finding.restricted for finding in assessment.findings.values()):
+        return
+    query = ledger.query
+    of_restricted = (DOCUMENT.kind.in_(("input", "crashes")), among(DOCUMENT.key, query.restricted_sightings()))
+    copies = query.documents(*of_restricted)
+    has_text = (FILE.notes != "") | FILE.title.is_not(None)
+    restricted = select(FINDING.id).where(FINDING.restricted)
+    typed = select(FILE.finding).where(FILE.path.startswith("saved/"), has_text, FILE.finding.in_(restricted))
+    if any(copy.place == "saved" and not copy.sealed for copy in copies) or query.connection.scalar(typed.limit(1)):
+        yield "Restricted text or an input stands in clear under findings/. Before you commit, run: fuzz-ledger seal"
+    sealed = {copy.blob for copy in copies if copy.sealed}
+    if not lacks_a_key(assessment) and any(copy.place == "private" and copy.blob not in sealed for copy in copies):
+        yield f"{ledger.settings.private_folder} has the only copy of a restricted text or input. Run: fuzz-ledger seal"
 
 
-def warnings(ledger: Ledger, standing: Standing) -> list[str]:
-    records = standing.records
-    found = [*(records.check.warnings if records.check else ()), *(() if standing.doubts else _stalled(standing))]
-    if restricted := [finding for finding in standing.findings.values() if finding.restricted]:
-        found += _inputs(ledger, standing, restricted)
+def _about_settings(ledger: Ledger, assessment: Assessment) -> Iterator[str]:
+    records = assessment.records
     usual = ledger.workspace.findings / ".private"
     if usual != ledger.workspace.private and (usual / "inputs").is_dir():
-        found.append(f"findings/.private still holds inputs. Move what is in it to {records.settings.private_folder}.")
-    if strays := [
-        name for name in records.settings.targets if records.history.targets and name not in records.history.targets
-    ]:
-        found.append(f"Settings for {some(strays)} have no effect: no scheduled run has a target of that name.")
+        yield f"findings/.private still holds inputs. Move what is in it to {records.settings.private_folder}."
+    strays = [name for name in records.settings.targets if name not in records.targets]
+    if strays and records.targets:
+        yield f"Settings for {some(strays)} have no effect: no night has a target of that name."
+
+
+def warnings(ledger: Ledger, assessment: Assessment) -> list[str]:
+    found: list[str] = []
+    if assessment.records.checkpoint:
+        found += assessment.records.checkpoint.warnings
+    if not assessment.unknowns and assessment.records.settings.weeks:
+        found += _stalled(assessment)
+    found += _about_restricted(ledger, assessment)
+    found += _about_settings(ledger, assessment)
+    if old := [finding.id for finding in assessment.findings.values() if finding.replay == ReplayState.FORMAT_1]:
+        found.append(f"{some(old)}: fixed before replays were required. To replay the inputs: fuzz-ledger repro --all")
     return found

@@ -29,13 +29,18 @@ def running(records: Records) -> list[ListedAttempt]:
     return [each for each in records.checkpoint.running if attempt_key(each.run, each.attempt) not in read]
 
 
+def holds_what_it_saw(records: Records) -> bool:
+    """Whether the runs of the last sync are here. After a switch of branches they may not be."""
+    return bool(records.checkpoint and _read_keys(records).issuperset(records.checkpoint.attempts))
+
+
 def synced_on(records: Records) -> date | None:
     """The last complete sync, unless settings, an upgrade or a switch of branches have changed what it had to read."""
     last = records.checkpoint
     settings = records.settings
     if not last or (last.readers, last.reading) != (READERS, settings.reading):
         return None
-    if last.numbers.keys() >= set(settings.workflows) and _read_keys(records).issuperset(last.attempts):
+    if last.numbers.keys() >= set(settings.workflows) and holds_what_it_saw(records):
         return last.date
     return None
 

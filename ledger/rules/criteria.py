@@ -14,6 +14,7 @@ from ledger.rules.assessment import Assessment
 from ledger.rules.clock import Clock, read_clock
 from ledger.rules.graph import same_commit
 from ledger.rules.records import Finding, ReplayState, Sighting
+from ledger.rules.stalls import Stall, stalls
 
 NAMES = ("clock", "findings", "campaign", "identity")
 
@@ -41,6 +42,7 @@ class ClockResult:
     name: ClassVar[str] = "clock"
     clock: Clock
     speaks_for_release: bool  # False if the release contains no commit of the present count. Rule 22.
+    stalls: list[Stall]  # Of the targets that are furthest behind.
 
     @property
     def met(self) -> bool:
@@ -56,7 +58,9 @@ def clock_for(assessment: Assessment, release: Release | None) -> Clock:
 
 
 def clock(assessment: Assessment, release: Release | None) -> ClockResult:
-    return ClockResult(clock_for(assessment, release), not release or release.was_fuzzed is not False)
+    reading = clock_for(assessment, release)
+    speaks_for_release = not release or release.was_fuzzed is not False
+    return ClockResult(reading, speaks_for_release, stalls(assessment.records, reading, assessment.known_until))
 
 
 @dataclass(frozen=True, slots=True)

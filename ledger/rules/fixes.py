@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from ledger.model.commits import is_pull_request
 from ledger.model.decisions import Decision
 from ledger.model.questions import Question, ScopeOfFix
 from ledger.rules import clean_runs, replays
@@ -66,7 +67,9 @@ class _FixJudge:
         # Retiring a target does not undo what its nights had proved by then.
         needed = scheduled or known
         for name in needed:
-            if found := clean_runs.proving_nights(evidence, evidence.targets[name], self.sightings, after, self.inquiry):
+            if found := clean_runs.proving_nights(
+                evidence, evidence.targets[name], self.sightings, after, self.inquiry
+            ):
                 self.nights[name] = found
         self.finding.waiting = tuple(name for name in scheduled if name not in self.nights)
         if not needed or len(self.nights) < len(needed):
@@ -125,7 +128,7 @@ class _FixJudge:
             return True
         for fix in self._fixes_of_code():
             # Until a pull request is merged, what it changes can still change.
-            if not fix.startswith("#") or fix in graph.merges:
+            if not is_pull_request(fix) or fix in graph.merges:
                 self.inquiry.questions.append(ScopeOfFix(fix))
         return False
 

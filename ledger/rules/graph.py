@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from ledger.model.commits import is_pull_request, same_id
 from ledger.model.evidence import Ancestry, Evidence, FixScope, Merge, MovedLine, Seeds
 
 
 def same_commit(one: str | None, other: str | None) -> bool:
-    """Either id may be cut short."""
-    return bool(one and other and (one.startswith(other) or other.startswith(one)))
+    return bool(one and other and same_id(one, other))
 
 
 def _any_true(answers: list[bool | None]) -> bool | None:
@@ -50,7 +50,7 @@ class CommitGraph:
 
     def _has_one_fix(self, commit: str, fix: str) -> bool | None:
         commits = list(self.merges.get(fix, ()))
-        if not fix.startswith("#"):
+        if not is_pull_request(fix):
             commits.append(fix)
         return _any_true([self._contains(commit, each) for each in commits])
 

@@ -85,7 +85,9 @@ def _successors(earlier: Job, job: Job) -> dict[str, Fingerprint]:
     unmatched = [crash for key, crash in before.items() if key not in now]
     signatures = {crash.signature for crash in unmatched}
     # Those whose signature has not changed choose first.
-    new = sorted((crash for key, crash in now.items() if key not in before), key=lambda c: c.signature not in signatures)
+    new = sorted(
+        (crash for key, crash in now.items() if key not in before), key=lambda c: c.signature not in signatures
+    )
     successors = {}
     for crash in (*new, *(crash for key, crash in now.items() if key in before)):
         old = before.get(crash.key) or _same_report(crash, unmatched, is_only_one=len(new) == 1)

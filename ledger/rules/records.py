@@ -69,6 +69,7 @@ class Run:
     fuzzed: bool  # Some job's log showed an engine.
     has_jobs: bool
     has_logs: bool  # Some job's log could be read.
+    awaits_inputs: bool
     format: int  # The oldest format in which it is stored.
     readers: int
     reading: str
@@ -141,6 +142,11 @@ class Target:
     @property
     def workflows(self) -> set[str]:
         return {job.workflow for job in self.jobs}
+
+    @property
+    def last(self) -> dt.date:
+        """Its latest night with a result."""
+        return self.first + (len(self.marks) - 1) * DAY
 
     def mark(self, night: dt.date) -> Mark:
         index = (night - self.first).days
@@ -282,6 +288,7 @@ class Records:
     rulings: Rulings = field(default_factory=Rulings)
     runs: list[Run] = field(default_factory=list)  # Oldest first.
     targets: dict[str, Target] = field(default_factory=dict)  # The real ones, retired or not.
+    last_misses: dict[str, Night] = field(default_factory=dict)  # Each target's latest night, if it was not clean.
     findings: list[Finding] = field(default_factory=list)  # Oldest first.
     rounds: list[Round] = field(default_factory=list)  # As imported.
     listed: list[ListedAttempt] = field(default_factory=list)  # Attempts that a sync set out to read.

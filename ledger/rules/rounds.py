@@ -119,4 +119,6 @@ class RoundIndex:
         if file.kind != "difference":
             return False
         unexplained = uncovered(each, self._files, self._engines)
-        return all(name in each.engines and each.engines[name].same and name not in unexplained for name in file.targets)
+        return all(
+            name in each.engines and each.engines[name].same and name not in unexplained for name in file.targets
+        )

@@ -37,6 +37,7 @@ def run_of(attempt: Attempt, settings: Settings) -> Run:
         fuzzed=any(result.engine for job in jobs for result in job.results),
         has_jobs=bool(jobs),
         has_logs=any(job.log == "read" and result.step for job in jobs for result in job.results),
+        awaits_inputs=attempt.awaits_inputs,
         format=attempt.format,
         readers=attempt.readers,
         reading=attempt.reading,

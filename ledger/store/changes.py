@@ -84,7 +84,9 @@ class Changes:
     def ruling(self, ruling: Ruling) -> None:
         import tomlkit  # Only commands that write need it.
 
-        self.contents[ruling_path(self.workspace, ruling)] = tomlkit.dumps(ruling.model_dump(exclude_none=True)).encode()
+        self.contents[ruling_path(self.workspace, ruling)] = tomlkit.dumps(
+            ruling.model_dump(exclude_none=True)
+        ).encode()
 
     def write(self) -> list[Path]:
         return self.workspace.write(self.contents)

@@ -109,12 +109,24 @@ def _touched_by(queries: Queries, news: News, nights: NightsChanged | None) -> s
         names |= _findings(queries, FINDING.last_needed >= nights.since)
     if news.of_kind(*_ANSWERS):
         names |= _findings(queries, or_(FINDING.has_questions, FINDING.state == "verifying"))
-    if news.of_kind("finding"):
-        # A split makes waivers stricter, seeds explain a round, and an original may have come or gone.
-        waived_or_merged = FINDING.state.not_in(("fixed", "verifying", "regressed"))
-        has_decision = FINDING.id.in_(select(FILE.finding))
-        names |= _findings(queries, has_decision, or_(waived_or_merged, FINDING.kind == "difference"))
     return names
+
+
+def _touched_by_others(queries: Queries) -> set[str]:
+    """Findings that a change in other findings' files or sightings can bear on."""
+    connection = queries.connection
+    judging = Judging(queries)
+    # An original may have come or gone.
+    merged = connection.execute(select(FINDING.id, FINDING.duplicate_of).where(FINDING.duplicate_of.is_not(None)))
+    names = {name for name, _ in set(map(tuple, merged)) ^ judging.originals.items()}
+    # A split makes waivers stricter.
+    contested = digest(*sorted(judging.contested))
+    if rows.memo(connection, "contested") != contested:
+        rows.set_memo(connection, "contested", contested)
+        names |= _every_finding(queries)
+    # One finding's seeds can leave a round with no difference that another's could be.
+    without_seeds = FINDING.id.in_(select(FILE.finding).where(~FILE.has_seeds))
+    return names | _findings(queries, FINDING.kind == "difference", without_seeds)
 
 
 def _bears_on_all(news: News, nights: NightsChanged | None) -> bool:
@@ -143,6 +155,7 @@ def derive(queries: Queries, news: News) -> None:
         stale |= _replace_local_sightings(queries, rulings)
     if from_scratch or news.of_kind("sightings", "finding", "ids") or (nights and nights.has_sightings):
         stale |= _regroup(queries)
+        stale |= _touched_by_others(queries)
 
     if from_scratch or _bears_on_all(news, nights) or was_private != queries.is_private():
         stale |= _every_finding(queries)

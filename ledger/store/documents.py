@@ -156,7 +156,9 @@ def _load(rows: Rows, source: Source) -> Document:
     document = Document(source.path, source.stamp, source.place, _kind(source.name))
     if sealed := SEALED_NAME.fullmatch(source.name):
         # It is never opened for a verdict, so neither a missing key nor damage can change one.
-        return document._replace(kind=SEALED_KINDS[sealed["folder"]], key=sealed["key"], sealed=True, blob=sealed["blob"])
+        return document._replace(
+            kind=SEALED_KINDS[sealed["folder"]], key=sealed["key"], sealed=True, blob=sealed["blob"]
+        )
     if not document.kind:
         return document
     content = files.read_bytes(source.location)

@@ -67,7 +67,8 @@ class Judging:
         return originals(duplicate_of, set(self.connection.scalars(known)))
 
     @cached_property
-    def _contested(self) -> frozenset[str]:
+    def contested(self) -> frozenset[str]:
+        """Signatures that a split has shown to stand for more than one bug."""
         split_off = select(FILE.finding).where(FILE.sightings != "[]", FILE.signature.is_(None))
         return frozenset(self.connection.scalars(select(SIGHTING.signature).where(SIGHTING.finding.in_(split_off))))
 
@@ -82,7 +83,7 @@ class Judging:
             restriction=Restriction.of(queries.settings, private=queries.is_private()),
             rounds=RoundIndex(rounds, queries.files_with_seeds() if rounds else ()),
             issues=_by_finding(queries.evidence(IssueLink)),
-            contested=self._contested,
+            contested=self.contested,
             graph=queries.graph(),
         )
 

@@ -31,12 +31,16 @@ def recipient(text: str) -> Recipient:
     """Raises ValueError, with words for the user, unless it is an age or SSH public key."""
     text = text.strip()
     if "SECRET-KEY" in text.upper() or "PRIVATE KEY" in text:
-        raise ValueError("a secret key stands where a public key belongs. Remove it, and make a new one if it was pushed")
+        raise ValueError(
+            "a secret key stands where a public key belongs. Remove it, and make a new one if it was pushed"
+        )
     with suppress(pyrage.RecipientError):
         if text.startswith("ssh-"):
             return pyrage.ssh.Recipient.from_str(text)
         return pyrage.x25519.Recipient.from_str(text)
-    raise ValueError(f"{one_line(text, 70)!r} is not a public key. Give one that starts with age1, ssh-ed25519 or ssh-rsa")
+    raise ValueError(
+        f"{one_line(text, 70)!r} is not a public key. Give one that starts with age1, ssh-ed25519 or ssh-rsa"
+    )
 
 
 def recipients(texts: Sequence[str]) -> list[Recipient]:

@@ -166,12 +166,14 @@ class Ledger:
         findings = rows.findings(connection)
         if self._until:
             findings = [finding for finding in findings if (finding.found or self._until) <= self._until]
+        targets = rows.targets(connection, TARGET.is_real)
         dated = DOCUMENT.kind.in_(("sightings", "campaigns", "replays", "rounds"))
         return Records(
             settings=self.settings,
             rulings=query.rulings(),
             runs=rows.runs(connection),
-            targets=rows.targets(connection, TARGET.is_real),
+            targets=targets,
+            last_misses=query.last_misses(targets.values()),
             findings=findings,
             rounds=query.rounds(),
             listed=[attempt for unread in query.evidence(Unread) for attempt in unread.attempts],

@@ -110,7 +110,9 @@ class PrivateNotes:
         copies = [document for own in versions.values() for document in own]
         if is_sealed and (not again or all(map(self.vault.is_sealed_to_all, copies))):
             return []
-        written = self.workspace.write({**self.vault.sealed("finding", self.finding, content), **self._remember({blob})})
+        written = self.workspace.write(
+            {**self.vault.sealed("finding", self.finding, content), **self._remember({blob})}
+        )
         self._remove(versions, seen | {blob})
         return written
 

@@ -13,11 +13,11 @@ from ledger.model import evidence
 from ledger.model.decisions import FindingFile, Ruling
 from ledger.model.evidence import Attempt, CampaignRun, Evidence, Round
 from ledger.model.settings import Settings
-from ledger.rules import restriction, rounds
+from ledger.rules import links, restriction, rounds
 from ledger.rules.family import Family, Member, longest_histories
 from ledger.rules.graph import CommitGraph
 from ledger.rules.grouping import Pin
-from ledger.rules.records import JobResult, Night, Sighting
+from ledger.rules.records import JobResult, Mark, Night, Sighting, Target
 from ledger.rules.rulings import Rulings
 from ledger.store import documents, files, rows, tables
 from ledger.store.documents import Document
@@ -61,6 +61,10 @@ class Queries:
 
     def graph(self) -> CommitGraph:
         return CommitGraph(fact for model in COMMIT_FACTS for fact in self.evidence(model))
+
+    def merges(self) -> dict[str, list[str]]:
+        """The commits that stand for each fix."""
+        return CommitGraph(self.evidence(evidence.Merge)).merges
 
     def rounds(self) -> list[Round]:
         return rounds.in_order(self.evidence(Round))
@@ -149,6 +153,11 @@ class Queries:
     def family(self, finding: str) -> Family:
         return self.families([finding])[finding]
 
+    def whole_file(self, member: Member) -> FindingFile:
+        """With the text that a restricted finding keeps in the private folder."""
+        private = self.files(FILE.finding == member.id, private=True).get(member.id)
+        return restriction.rejoin(member.as_file(), private[0] if private else None)
+
     def restricted_sightings(self) -> set[str]:
         restricted = set(self.connection.scalars(select(FINDING.id).where(FINDING.restricted)))
         if not restricted:
@@ -157,6 +166,10 @@ class Queries:
         findings = {key: finding for key, finding, _ in every}
         stored = [(key, findings[key], blob) for key, blob, _ in self.stored_inputs() if key in findings]
         return restriction.restricted_sightings([*map(tuple, every), *stored], restricted)
+
+    def issue_numbers(self) -> dict[str, int]:
+        typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))
+        return links.issue_numbers(self.evidence(evidence.IssueLink), dict(typed.tuples().all()), self.settings.repo)
 
     def last_clean_commit(self, sighting: Sighting) -> str | None:
         """The commit of the target's last clean result before the sighting's day."""
@@ -175,6 +188,14 @@ class Queries:
         """Oldest first."""
         query = rows.columns_for(tables.Night, Night._fields).where(NIGHT.night >= since, *conditions)
         return [Night(*row) for row in self.connection.execute(query.order_by(NIGHT.night, NIGHT.target))]
+
+    def last_misses(self, targets: Iterable[Target]) -> dict[str, Night]:
+        last = {target.name: target.last for target in targets if not target.marks.endswith(Mark.CLEAN)}
+        if not last:
+            return {}
+        on_those_nights = among(NIGHT.night, {night.isoformat() for night in last.values()})
+        nights = self.nights(min(last.values()), on_those_nights)
+        return {each.target: each for each in nights if last.get(each.target) == each.night}
 
     def fuzzed_commits(self, since: dt.date) -> list[str]:
         """Those of the results that earned a night, each once, oldest first."""

@@ -127,7 +127,9 @@ class _Keeper:
 
     def keep_notes(self) -> None:
         connection = self.ledger.query.connection
-        apart = select(DOCUMENT.key).where(DOCUMENT.kind == "finding", or_(DOCUMENT.place == "private", DOCUMENT.sealed))
+        apart = select(DOCUMENT.key).where(
+            DOCUMENT.kind == "finding", or_(DOCUMENT.place == "private", DOCUMENT.sealed)
+        )
         has_a_file = FINDING.id.in_(select(FILE.finding))
         query = select(FINDING.id, FINDING.restricted).where(has_a_file, or_(FINDING.restricted, FINDING.id.in_(apart)))
         for finding, is_restricted in connection.execute(query).all():

@@ -104,6 +104,7 @@ class Run(SQLModel, table=True):
     fuzzed: bool
     has_jobs: bool
     has_logs: bool
+    awaits_inputs: bool
     format: int
     readers: int
     reading: str

@@ -1,110 +1,130 @@
 """Reads attempts side by side, and keeps of each only what the ledger lacks."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import date
 
+from sqlmodel import select
+
 from ledger.errors import CannotTell
-from ledger.model.base import RESTRICTED_KINDS
 from ledger.model.evidence import Attempt, Fingerprint
-from ledger.rules.history import Sighting
-from ledger.rules.results import attempt_key, settle
-from ledger.rules.standing import Standing
+from ledger.rules import completeness
+from ledger.rules.readings import attempt_key, carry_over, settle
 from ledger.sources.github import logs
 from ledger.sources.github.client import MOST_AT_ONCE
-from ledger.sources.sync.attempt import AttemptReader, Read
+from ledger.sources.sync.attempt import AttemptReader, Found, Read
 from ledger.sources.sync.plan import Task
 from ledger.store.changes import Changes
+from ledger.store.documents import Document
 from ledger.store.ledger import Ledger
+from ledger.store.rows import DOCUMENT, SIGHTING, among
 
 # Downloads from the storage host do not count against the API's limit, so more attempts than that are in hand.
 WORKERS = MOST_AT_ONCE + 4
+Progress = Callable[[int, int], None]
+
+
+def lacking_attachments(ledger: Ledger) -> set[str]:
+    """Attempts with a sighting whose text or input was once to be had, and is here neither in clear nor sealed."""
+    has_text = SIGHTING.key.in_(select(DOCUMENT.key).where(DOCUMENT.kind == "crashes"))
+    has_input = SIGHTING.key.in_(select(DOCUMENT.key).where(DOCUMENT.kind == "input"))
+    lacks_one = ~has_text | ((SIGHTING.input != "") & ~has_input)
+    query = select(SIGHTING.run, SIGHTING.attempt).where(SIGHTING.source == "ci", lacks_one)
+    return {attempt_key(run, attempt) for run, attempt in ledger.query.connection.execute(query).all()}
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, standing: Standing, *, reread: bool) -> None:
-        self.ledger, self.standing, self.reread = ledger, standing, reread
-        self.texts, self.inputs = set(ledger.stored("crashes")), set(ledger.stored("input"))
-        check = standing.records.check
-        # Attempts that GitHub no longer lists, and sightings' texts and inputs that it turned out not to have.
-        self.exhausted = set(check.exhausted if check and not reread else ())
+    """It looks at the ledger once, since catching up after each attempt would judge the same nights many times."""
+
+    def __init__(self, ledger: Ledger, reader: AttemptReader, tasks: Sequence[Task], *, must_read: set[str]) -> None:
+        """Of the attempts that are not in `must_read`, one that only lacks a log is asked for that log alone."""
+        self.workspace = ledger.workspace
+        self.reader = reader
+        self.tasks = tasks
+        self.must_read = must_read
         self.problems: list[str] = []
-        self.count = 0
+        self.count = 0  # Of attempts that said something new.
+        self.exhausted: set[str] = set()  # Attempts of which GitHub has no more than was read.
+        self._query = ledger.query
+        self._readings: dict[str, list[Document]] = defaultdict(list)
+        self._stored: set[tuple[str, str]] = set()
+        if known := [task.key for task in tasks if task.known]:
+            for document in self._query.documents(DOCUMENT.kind == "runs", among(DOCUMENT.key, known)):
+                self._readings[document.key].append(document)
+            attached = select(DOCUMENT.kind, DOCUMENT.key).where(DOCUMENT.kind.in_(("input", "crashes")))
+            self._stored = set(self._query.connection.execute(attached).tuples())
 
-    def _absent(self, sightings: Iterable[Sighting | Fingerprint]) -> set[str]:
-        sightings = list(sightings)
-        inputs = (each for each in sightings if each.key not in self.inputs and each.kind != "unexplained")
-        return {f"{each.key} text" for each in sightings if each.key not in self.texts} | {
-            f"{each.key} input" for each in inputs
-        }
+    def _keep_crash(self, changes: Changes, found: Found, crash: Fingerprint, *, has_better_text: bool) -> None:
+        if has_better_text or ("crashes", crash.key) not in self._stored:
+            changes.crash(crash.key, found.details.model_copy(update={"sighting": crash.key}), None)
+        if found.data is not None and ("input", crash.key) not in self._stored:
+            changes.crash(crash.key, None, found.data)
 
-    def lacking(self) -> set[str]:
-        """Attempts with a sighting whose text or input is not on this machine."""
-        absent = (each for each in self.standing.records.history.sightings if self._absent([each]) - self.exhausted)
-        return {attempt_key(each.run or 0, each.attempt) for each in absent} - self.exhausted
-
-    def _revised(self, attempt: Attempt) -> Attempt | None:
-        """A further reading, if it says anything new."""
-        on_commit = self.ledger.load(Attempt, "runs", attempt.commit)
-        earlier = [each for each in on_commit if (each.run, each.attempt) == (attempt.run, attempt.attempt)]
-        revised = attempt.model_copy(update={"revision": attempt.revision + 1})
-        (old,), (new,) = settle(earlier), settle([*earlier, revised])
-        return revised if (old.jobs, old.reading) != (new.jobs, new.reading) else None
+    def _revised(self, task: Task, attempt: Attempt) -> tuple[Attempt | None, dict[str, Fingerprint]]:
+        """A further reading, if it says anything new, and what its crashes are called in the ledger."""
+        earlier = list(map(self._query.read_attempt, self._readings[task.key]))
+        old = settle(earlier)
+        revised, successors = carry_over(old, attempt.model_copy(update={"revision": old.revision + 1}))
+        if settle([*earlier, revised]) == old.model_copy(update={"revision": revised.revision}):
+            return None, successors
+        return revised, successors
 
     def _keep(self, task: Task, read: Read) -> None:
-        changes, attempt = Changes(self.ledger.workspace, saved=False), read.attempt
-        for each in read.found:
-            key, known = each.seen.key, self.standing.match(each.seen)
-            sensitive = each.seen.kind in RESTRICTED_KINDS or bool(known and known.restricted)
-            details, data = None if key in self.texts else each.details, None if key in self.inputs else each.data
-            changes.crash(each.seen, details, data, sensitive=sensitive)
-            changes.evidence(*([each.expiry] if each.expiry and sensitive else []))
-            self.texts.add(key)
-            self.inputs |= {key} if each.data is not None else set()
-        says_something = attempt.finished or any(
-            result.named != "none" for job in attempt.jobs for result in job.results
-        )
-        if new := self._revised(attempt) if not task.is_new else attempt if says_something else None:
-            changes.evidence(new)
+        awaits_inputs = task.finished and not read.final and any(each.data is None for each in read.found)
+        context = {"default_branch": task.default_branch, "on_release": task.on_release, "awaits_inputs": awaits_inputs}
+        attempt: Attempt | None = read.attempt.model_copy(update=context | {"revision": 0})
+        successors: dict[str, Fingerprint] = {}
+        if attempt and task.known:
+            attempt, successors = self._revised(task, attempt)
+        # A run that has only just begun would be saved, and then saved again.
+        says_something = any(result.named != "none" for job in read.attempt.jobs for result in job.results)
+        if not task.finished and not says_something and not read.found:
+            attempt = None
+        changes = Changes(self.workspace, saved=False)
+        has_better_text = bool(task.known and task.known.readers < read.attempt.readers)
+        for found in read.found:
+            crash = successors.get(found.fingerprint.key, found.fingerprint)
+            self._keep_crash(changes, found, crash, has_better_text=has_better_text)
+        if attempt:
+            changes.evidence(attempt)
             self.count += 1
         changes.write()
-        self.problems += [read.problem] if read.problem else []
-        if read.final:
-            earlier = (each for each in self.standing.records.history.sightings if each.key.startswith(f"{task.key}-"))
-            self.exhausted |= self._absent(earlier if task.known else ()) | self._absent(
-                each.seen for each in read.found
-            )
+        if read.problem:
+            self.problems.append(read.problem)
+        if read.final and task.key in self.must_read:
+            self.exhausted.add(task.key)
 
-    def read_all(
-        self,
-        reader: AttemptReader,
-        tasks: Sequence[Task],
-        nights: Mapping[str, date],
-        progress: Callable[[int, int], None],
-    ) -> None:
-        lacking, client = self.lacking(), reader.client
+    def _logs_are_still_missing(self, task: Task) -> bool:
+        """A log may never come, so one request for it saves reading the whole run again."""
+        known = task.known
+        if not known or task.is_new or task.key in self.must_read or known.awaits_inputs:
+            return False
+        missing = [each.job for each in known.unread_logs if each.log == "missing"]
+        if not missing or not completeness.is_read_as_now(known, self.reader.settings):
+            return False
+        return all(logs.job_log(self.reader.client, job, lambda _: None) == "missing" for job in missing)
 
-        def read(task: Task) -> Read | None:
-            known, changed = task.known, self.reread or task.is_new or task.key in lacking
-            if known and known.missing_logs and not changed and known.reading == reader.settings.reading:
-                # A lost runner's log never comes, so one request for it saves reading the whole run again.
-                answers = (logs.job_log(client, job, lambda _: None) for job in known.missing_logs)
-                if all(answer == "missing" for answer in answers):
-                    return None
-            return reader.read(task, nights[task.key])
+    def _read(self, task: Task, night: date) -> Read | None:
+        if self._logs_are_still_missing(task):
+            return None
+        return self.reader.read(task, night)
 
+    def read_all(self, nights: Mapping[str, date], progress: Progress) -> None:
         pool = ThreadPoolExecutor(WORKERS)
         try:
-            futures = {pool.submit(read, task): task for task in tasks}
+            futures = {pool.submit(self._read, task, nights[task.key]): task for task in self.tasks}
             for done, future in enumerate(as_completed(futures), 1):
+                # Letting go of each keeps a long first sync in bounded memory.
+                task = futures.pop(future)
                 try:
-                    if found := future.result():
-                        self._keep(futures[future], found)
+                    if read := future.result():
+                        self._keep(task, read)
                 except CannotTell as error:
                     self.problems.append(str(error))
-                progress(done, len(tasks))
+                progress(done, len(self.tasks))
         except BaseException:
-            client.halt("The sync was interrupted.")
+            self.reader.client.halt("The sync was interrupted.")
             raise
         finally:
             pool.shutdown(cancel_futures=True)

@@ -4,34 +4,42 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ledger.model.evidence import Lost, Unread
-from ledger.rules import coverage
-from ledger.rules.records import Records
+from ledger.rules import completeness
 from ledger.sources.github.runs import Listing
 from ledger.store.changes import Changes
+from ledger.store.documents import Document
 from ledger.store.ledger import Ledger
-from ledger.store.saving import save_unsaved
+from ledger.store.rows import DOCUMENT
+from ledger.store.safekeeping import save_unsaved
 
 
-def _found_again(lost: Lost, listings: Mapping[str, Listing]) -> bool:
-    numbers = {run.run_number for run in listings[lost.workflow].runs} if lost.workflow in listings else set()
-    return all(number in numbers for number in range(lost.first, lost.last + 1))
+def _is_listed_again(lost: Lost, listings: Mapping[str, Listing]) -> bool:
+    if lost.workflow not in listings:
+        return False
+    numbers = {run.run_number for run in listings[lost.workflow].runs}
+    return numbers.issuperset(range(lost.first, lost.last + 1))
 
 
-def settle_lists(ledger: Ledger, records: Records, listings: Mapping[str, Listing], *, save: bool) -> list[Path]:
+def _outdated(ledger: Ledger, current: set[str], listings: Mapping[str, Listing]) -> list[Document]:
+    query = ledger.query
+    lists = [each for each in query.documents(DOCUMENT.kind == "unread") if Path(each.path).name not in current]
+    stretches = query.documents(DOCUMENT.kind == "lost")
+    return lists + [each for each in stretches if _is_listed_again(Lost.model_validate_json(each.body), listings)]
+
+
+def settle_lists(ledger: Ledger, listings: Mapping[str, Listing], *, save: bool) -> list[Path]:
     """With `save`, the new list and the runs are saved before the old list goes. Returns what was saved."""
-    workspace, waiting, known = ledger.workspace, coverage.unread(records), set(records.listed)
+    workspace = ledger.workspace
     with workspace.locked():
         changes = Changes(workspace, saved=False)
-        current = {path.name for path in changes.evidence(Unread(attempts=tuple(waiting)))} if waiting else set()
+        current = set()
+        if waiting := completeness.unread(ledger.assess().records):
+            current = {path.name for path in changes.evidence(Unread(attempts=tuple(waiting)))}
+        outdated = _outdated(ledger, current, listings)
         changes.write()
-        # Another sync may have written a list since `records` was read, and that one must stay.
-        lists = zip(ledger.paths("unread"), ledger.load(Unread, "unread"), strict=True)
-        stale = [path for path, each in lists if path.name not in current and known.issuperset(each.attempts)]
-        stretches = zip(ledger.paths("lost"), ledger.load(Lost, "lost"), strict=True)
-        stale += [path for path, lost in stretches if _found_again(lost, listings)]
-        for path in stale:
-            workspace.unsaved.joinpath(*path.parts[-3:]).unlink(missing_ok=True)
-        saved = save_unsaved(workspace) if save else []
-        for path in stale if save else ():
-            path.unlink(missing_ok=True)
-    return saved
+        workspace.remove(workspace.unsaved / each.name for each in outdated if each.place == "unsaved")
+        if not save:
+            return []
+        saved = save_unsaved(workspace)
+        workspace.remove(workspace.findings / each.name for each in outdated if each.place == "saved")
+        return saved
