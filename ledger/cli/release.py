@@ -21,21 +21,19 @@ def gate(
     json: Json = False,
 ) -> None:
     """Check the exit criteria for a release."""
-    from ledger.commands.gate import Gate
+    from ledger.commands.gate import gate as judge
     from ledger.output import status as view
+    from ledger.output.words.unknowns import unknown_words
 
     commit = None if commit is None else words(commit, "--commit")
     with opened() as ledger:
         with progress() as bar:
-            verdict = Gate(
-                ledger,
-                only or [],
-                commit,
-                None if offline else partial(bar, READING),
-                health=in_actions(),
-            ).judge()
+            verdict = judge(ledger, only or [], commit, None if offline else partial(bar, READING), checks=in_actions())
         found = announce(ledger, verdict, gating=True, json=json)
-        say_json(view.as_json(verdict, texts_for(ledger), found)) if json else say(view.gate_report(verdict, found))
-        for doubt in verdict.doubts[:1] if json else []:
-            complain(doubt.what)
-    raise typer.Exit(verdict.exit_code)
+        if json:
+            say_json(view.as_json(verdict, texts_for(ledger), found))
+        else:
+            say(view.gate_report(verdict, found))
+        if json and verdict.unknowns:
+            complain(unknown_words(verdict.unknowns[0]).what)
+    raise typer.Exit(verdict.answer)

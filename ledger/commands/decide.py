@@ -85,8 +85,8 @@ def _refuse_harness_only(ledger: Ledger, finding: Finding, fixes: Sequence[str])
 
     if all(not is_pull_request(fix) and is_harness_only(ledger.workspace.git, fix) for fix in fixes):
         raise LedgerError(
-            f"{some(fix[:12] for fix in fixes)} changes only the harness, tests, seeds, docs or CI, so it proves nothing. "
-            "Name the commit that changes the code. If the bug was the harness's own: "
+            f"{some(fix[:12] for fix in fixes)} changes only the harness, tests, seeds, docs or CI, "
+            "so it proves nothing. Name the commit that changes the code. If the bug was the harness's own: "
             f'fuzz-ledger close {finding.id} --as not-a-bug --reason "WHY"'
         )
 

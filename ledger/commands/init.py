@@ -3,25 +3,20 @@
 import json
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from datetime import date
 from pathlib import Path
 
 import tomlkit
 
 from ledger.commands.result import CommandResult
+from ledger.commands.sync import visibility_news
 from ledger.errors import CannotTell, LedgerError
 from ledger.model.settings import Settings
 from ledger.output.page.layout import has_findings_heading
-from ledger.output.unreadable import unreadable_lines
-from ledger.rules import history
-from ledger.rules.history import Unreadable
+from ledger.rules.cadence import cadence as cadence_in_settings
 from ledger.rules.schedule import cadence
 from ledger.sources.github import host, runs
 from ledger.sources.github.client import Client, Refused
-from ledger.sources.github.shapes import Repository
-from ledger.sources.sync import plan, workflows
-from ledger.sources.sync.attempt import AttemptReader
+from ledger.sources.sync import workflows
 from ledger.sources.sync.workflows import Workflow
 from ledger.store import files
 from ledger.store.changes import Changes
@@ -129,42 +124,6 @@ def _extended(workspace: Workspace, repo: str | None, chosen: list[Workflow]) ->
     return tomlkit.dumps(document).encode()
 
 
-def _peek(client: Client, repository: Repository, settings: Settings, workflow: Workflow) -> list[Unreadable] | None:
-    """Only a log can tell whether a script starts an engine that we know. None if there is no run to look at."""
-    listed = runs.list_runs(client, workflow.file, date.max).runs
-    finished = [run for run in listed if run.status == "completed" and plan.counts(run, repository, settings)]
-    if not (run := max(finished, key=lambda run: (run.event == "schedule", run.created_at), default=None)):
-        return None
-    with ThreadPoolExecutor(4) as pool:
-        attempt = (
-            AttemptReader(client, settings, repository, pool)
-            .read(plan.Task(workflow.file, run, 1, None), run.created_at.date())
-            .attempt
-        )
-    return history.unreadable(
-        attempt, idle=all(result.named == "none" for job in attempt.jobs for result in job.results)
-    )
-
-
-def _advice(
-    client: Client | None, repository: Repository | None, settings: Settings, chosen: list[Workflow]
-) -> list[str]:
-    lines = []
-    for workflow in (each for each in chosen if not each.known_engine):
-        try:
-            found = _peek(client, repository, settings, workflow) if client and repository else None
-        except CannotTell:
-            found = None
-        if found is None:
-            steps = some(f'step "{step}" of job "{job}"' if step else f'job "{job}"' for job, step in workflow.suspects)
-            lines.append(
-                f"{workflow.file} starts no known engine itself ({steps or 'no step sounds like fuzzing'}). "
-                "If its logs show none either, status will print the settings that it needs."
-            )
-        lines += unreadable_lines(found or [])
-    return lines
-
-
 def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> CommandResult:
     exists, did = (workspace.root / SETTINGS).exists(), CommandResult()
     repo = repo or (workspace.settings.repo if exists else None) or origin(workspace)
@@ -207,11 +166,11 @@ def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> Comman
     if repository:
         with Ledger(Workspace(workspace.root)) as ledger:
             changes = Changes(ledger.workspace)
-            changes.evidence(*ledger.standing().records.visibility_news(private=repository.private))
+            changes.evidence(*visibility_news(ledger, repository))
             did.files += changes.write()
     did.messages.append(f"Repository: {settings.repo or 'none on GitHub (for one, give --repo OWNER/NAME)'}")
     for name in settings.workflows:
-        every = history.cadence(settings, "", {name})[0]
+        every = cadence_in_settings(settings, "", {name})[0]
         pace = (
             "no schedule: its crashes count, but it earns no nights"
             if name in found and not found[name].crons

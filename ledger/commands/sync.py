@@ -162,7 +162,8 @@ class _Reading:
     def read(self) -> Intake:
         ledger = self.ledger
         settings = ledger.settings
-        known_files = {*settings.workflows, *settings.ignore_workflows, *workflows.file_names(ledger.workspace.root)}
+        in_checkout = (path.name for path in (ledger.workspace.root / workflows.FOLDER).glob("*"))
+        known_files = {*settings.workflows, *settings.ignore_workflows, *in_checkout}
         on_github = self.pool.submit(workflows.fuzzing_workflows_on_github, self.client, known_files)
         repository = self._list()
         checks = []
@@ -190,7 +191,7 @@ class _Reading:
 
 
 def sync(ledger: Ledger, client: Client, options: Options) -> Synced:
-    """Raises CannotTell if GitHub's runs cannot even be listed. Later failures are in the result, with what was read."""
+    """Raises CannotTell if GitHub's runs cannot even be listed. Later failures are in the result."""
     if not ledger.settings.workflows:
         raise LedgerError("findings/ledger.toml lists no workflow to read. Run: fuzz-ledger init --workflow FILE")
     sightings_before = _a_sighting_of_each(ledger)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from ledger.model import output
 from ledger.model.evidence import Round, Tally
+from ledger.output.words.criteria import percent
 from ledger.rules import rounds
-from ledger.rules.records import Records
+from ledger.store.ledger import Ledger
 from ledger.text import plural, some
 
 
@@ -21,25 +22,22 @@ def as_json(each: Round) -> output.Round:
     )
 
 
-def uncovered(records: Records, each: Round) -> dict[str, list[str]]:
-    return rounds.uncovered(each, records.files.values(), rounds.all_engines(records.rounds))
+def uncovered(ledger: Ledger, each: Round) -> dict[str, list[str]]:
+    return rounds.uncovered(each, ledger.query.files_with_seeds(), rounds.all_engines(ledger.assess().records.rounds))
 
 
-def uncovered_lines(records: Records, each: Round, most: int) -> list[str]:
+def uncovered_lines(ledger: Ledger, each: Round, most: int) -> list[str]:
     return [
         f"{engine}: {plural(len(seeds), 'differing seed')} that no finding covers: {some(seeds, most)}"
-        for engine, seeds in uncovered(records, each).items()
+        for engine, seeds in uncovered(ledger, each).items()
     ]
 
 
 def table(every: Sequence[Round]) -> tuple[list[str], list[list[str]]]:
     engines = sorted(rounds.all_engines(every))
     rows = [
-        [each.name, f"{rounds.cases(each):,}", rounds.percent(rounds.identity(each.engines.values()))]
-        + [
-            rounds.percent(rounds.identity([each.engines[engine]])) if engine in each.engines else ""
-            for engine in engines
-        ]
+        [each.name, f"{rounds.cases(each):,}", percent(rounds.identity(each.engines.values()))]
+        + [percent(rounds.identity([each.engines[engine]])) if engine in each.engines else "" for engine in engines]
         for each in every
     ]
     return ["Round", "Cases", "Identity", *engines], rows

@@ -70,7 +70,7 @@ class FixInquiry:
             return self.trusting
         return answer
 
-    def first_with_fix(self, fuzzed: Sequence[CleanResult] | Sequence[Run]) -> int | None:
+    def first_with_fix(self, fuzzed: Sequence[CleanResult | Run]) -> int | None:
         """The index of the first whose commit is known to have the fix.
 
         An earlier one may have it too, which would give nights back. So it asks while the one before is unknown.

@@ -71,11 +71,9 @@ class SourceFailed:
     message: str  # From the source, which says what to do too.
 
 
+SettledBySync = NotSynced | NotReadAsNow | AttemptsUnread | RunUnfinished
 Unknown = (
-    NotSynced
-    | NotReadAsNow
-    | AttemptsUnread
-    | RunUnfinished
+    SettledBySync
     | RunsLost
     | LogsUnread
     | DatedAfterToday

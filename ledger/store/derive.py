@@ -9,7 +9,7 @@ from sqlmodel import select
 from ledger.model.evidence import Alias, LocalSighting
 from ledger.rules import grouping
 from ledger.rules.grouping import Grouping
-from ledger.rules.records import Mark, Sighting
+from ledger.rules.records import Finding, Mark, Sighting
 from ledger.rules.rulings import Rulings
 from ledger.rules.runs import local_sighting
 from ledger.store import rows, tables
@@ -68,8 +68,8 @@ def _judge(queries: Queries, names: Collection[str]) -> None:
     were_in = connection.scalars(select(FINDING.duplicate_of).where(among(FINDING.id, names))).all()
     heads = {*names, *filter(None, were_in)}
     stale = heads | _findings(queries, among(FINDING.duplicate_of, heads))
-    judged = []
-    from_rounds = []
+    judged: list[Finding] = []
+    from_rounds: list[Sighting] = []
     for family, judgement in Judging(queries).judge(stale):
         judged += (judgement.original, *judgement.duplicates)
         from_rounds += (sighting for sighting in family.sightings if sighting.is_from_a_round)

@@ -74,7 +74,7 @@ def follow(connection: Connection, folders: Folders, stamps: Mapping[str, int | 
         return News()
     removed = _forget(connection, list(stamps))
     present = [(path, stamp) for path, stamp in sorted(stamps.items()) if stamp is not None]
-    added = []
+    added: list[Document] = []
     for start in range(0, len(present), BATCH):
         loaded = documents.load([folders.source(path, stamp) for path, stamp in present[start : start + BATCH]])
         rows.insert(connection, tables.Document, loaded.documents)

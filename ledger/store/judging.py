@@ -134,7 +134,7 @@ class Judging:
             return self._general
         evidence = self._for_fixes
         after: dict[str, dt.date] = {}
-        keys = []
+        keys: list[str] = []
         for family in with_fix:
             decision = family.original.decision
             dates = [family.found or dt.date.min]

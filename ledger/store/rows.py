@@ -67,12 +67,12 @@ def delete(connection: Connection, model: type[SQLModel], *conditions: ColumnEle
     connection.execute(table_of(model).delete().where(*conditions))
 
 
-def columns_for(model: type[SQLModel], names: Iterable[str]) -> Select[Any]:
+def columns_for(model: type[SQLModel], names: Iterable[str]) -> Select[*tuple[Any, ...]]:
     columns = table_of(model).c
     return Select(*(columns[name.replace("commit", "sha")] for name in names))
 
 
-def _select(model: type[SQLModel], record: Any) -> Select[Any]:
+def _select(model: type[SQLModel], record: Any) -> Select[*tuple[Any, ...]]:
     return columns_for(model, (each.name for each in fields(record)))
 
 

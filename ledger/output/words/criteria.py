@@ -82,7 +82,8 @@ def _clock(result: ClockResult, assessment: Assessment) -> Explained:
         )
     if assessment.known_until < assessment.today:
         known = read_clock(assessment.records, assessment.findings.values(), assessment.known_until)
-        summary = f"{known.nights} of {known.required} clean nights before {assessment.known_until}; later ones are not synced"
+        progress = f"{known.nights} of {known.required} clean nights"
+        summary = f"{progress} before {assessment.known_until}; later ones are not synced"
         return Explained("clock", False, summary, remedy="fuzz-ledger sync")
     return _clock_not_met(result, assessment)
 

@@ -27,7 +27,7 @@ def _logs(unknown: unknowns.LogsUnread) -> Settling:
 
 
 def _workflows(unknown: unknowns.WorkflowsUnlisted) -> Settling:
-    what = f"settings say nothing of {some(unknown.files)}, where crashes may be found; list it, or put it in ignore_workflows"
+    what = f"{some(unknown.files)} may find crashes, and is in neither workflows nor ignore_workflows"
     return Settling(what, "fuzz-ledger init" + "".join(f" --workflow {shlex.quote(name)}" for name in unknown.files))
 
 
@@ -39,11 +39,11 @@ def _unplaced(unknown: unknowns.CommitUnplaced) -> Settling:
     return Settling(what, "git fetch --tags --unshallow, or run the gate online")
 
 
-def _about_syncing(unknown: Unknown) -> Settling | None:
+def _about_syncing(unknown: unknowns.SettledBySync) -> Settling:
     match unknown:
-        case unknowns.NotSynced(reach=None):
-            return Settling("nothing is synced yet", SYNC)
         case unknowns.NotSynced():
+            if not unknown.reach:
+                return Settling("nothing is synced yet", SYNC)
             return Settling(f"nights after {unknown.reach} are not synced", SYNC)
         case unknowns.NotReadAsNow():
             return Settling(f"{some(unknown.workflows)} has not been read with these settings and this version", SYNC)
@@ -52,7 +52,6 @@ def _about_syncing(unknown: Unknown) -> Settling | None:
             return Settling(f"{plural(len(attempts), 'attempt')} could not be read yet (run {runs})", SYNC)
         case unknowns.RunUnfinished():
             return Settling(f"run {unknown.run} had not finished at the last sync", SYNC)
-    return None
 
 
 def unknown_words(unknown: Unknown) -> Settling:
@@ -74,4 +73,4 @@ def unknown_words(unknown: Unknown) -> Settling:
             return _unplaced(unknown)
         case unknowns.SourceFailed():
             return Settling(unknown.message)
-    return _about_syncing(unknown) or Settling(type(unknown).__name__)
+    return _about_syncing(unknown)

@@ -5,9 +5,8 @@ from contextlib import suppress
 
 from ledger.errors import CannotTell
 from ledger.model.evidence import IssueLink
-from ledger.rules.links import issue_numbers
-from ledger.rules.standing import Standing
 from ledger.sources.github.client import Client
+from ledger.store.ledger import Ledger
 
 _CLOSES = re.compile(
     r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|([\w.-]+/[\w.-]+)#"
@@ -15,10 +14,12 @@ _CLOSES = re.compile(
 )
 
 
-def find_closers(standing: Standing, client: Client) -> list[IssueLink]:
+def find_closers(ledger: Ledger, client: Client) -> list[IssueLink]:
     """This is only ever a suggestion, so a failure to look does not fail the sync."""
-    numbers = issue_numbers(standing)
-    waiting = {numbers[each.id]: each for each in standing.blocking if each.state != "verifying" and each.id in numbers}
+    numbers = ledger.query.issue_numbers()
+    waiting = {
+        numbers[each.id]: each for each in ledger.assess().blocking if each.state != "verifying" and each.id in numbers
+    }
     links = []
     with suppress(CannotTell):
         since = min((each.found for each in waiting.values() if each.found), default=None)
