@@ -162,13 +162,14 @@ def _target_run(cells: dict[str, str], folder: Path, report: CampaignReport, now
         raise ValueError("finished_utc is in the future")
     span = (ended - started).total_seconds()
     exit_code = _number(cells, "exit_code", optional=dry_run)
+    passed = exit_code == 0 and status != "failed"
     return TargetRun(
         target=cells["target"],
         dry_run=dry_run,
-        passed=exit_code == 0 and status != "failed",
+        passed=passed,
         started=started,
         ended=ended,
-        requested_seconds=_count(cells, "requested_duration_seconds", near=span, optional=True),
+        requested_seconds=_requested_seconds(cells, span, passed=passed),
         elapsed_seconds=_count(cells, "elapsed_seconds", near=span, optional=dry_run),
         input_count=_count(cells, "artifact_count", optional=dry_run),
         log=_log(folder, cells),
@@ -179,6 +180,12 @@ def _time(text: str, *, optional: bool) -> datetime:
     if optional and text.lower() in _BLANKS:
         return _NEVER
     return parse_time(text)
+
+
+def _requested_seconds(cells: dict[str, str], span: float, *, passed: bool) -> int:
+    """A run that failed ended early, so its length says nothing of what was asked for."""
+    expected = span if passed else timedelta(days=1).total_seconds()
+    return _count(cells, "requested_duration_seconds", near=expected, optional=True)
 
 
 def _count(cells: dict[str, str], key: str, *, near: float = 0, optional: bool) -> int:

@@ -142,8 +142,8 @@ class _Reader:
         words = words_of(node)
         if wording.says_nothing_is_open(words, label=label):
             return self._spend(lines_of(node))
-        if re.match(r"\s*[-*+\u2022][\s\xa0]*`", words):
-            return self._leave(lines_of(node), "Markdown does not read it as a bullet")
+        if re.match(r"\s*([-*+\u2022]|#+)\s*`", words):
+            return self._leave(lines_of(node), "Markdown does not read it as a bullet or a heading")
         return False
 
     def _subsections(self, nodes: list[SyntaxTreeNode], end: int, label: str) -> bool:
