@@ -2,88 +2,123 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
-from ledger.commands.gate import Verdict
 from ledger.output.page import markdown
-from ledger.output.page.markdown import code, text
-from ledger.output.status import word
 from ledger.output.texts import Texts
-from ledger.rules.criteria import why_it_blocks
+from ledger.output.words.criteria import ANSWERS, explain_all
+from ledger.output.words.findings import why_it_blocks
+from ledger.output.words.release import notes
+from ledger.output.words.unknowns import unknown_words
+from ledger.rules.criteria import FindingsResult
+from ledger.rules.records import Finding
+from ledger.rules.verdict import Verdict
 from ledger.text import one_line
 
-# GitHub keeps 10 annotations of each level, and drops a summary of over 1 MiB altogether.
-MOST_ANNOTATIONS, MOST_ROWS = 10, 200
+# GitHub keeps this many annotations of each level.
+MOST_ANNOTATIONS = 10
+MOST_ROWS = 200
+# GitHub drops a step's summary altogether if it is over 1 MiB. A step writes at most two parts.
+MOST_SUMMARY_BYTES = 450_000
+
+
+def _blocking(verdict: Verdict) -> list[Finding]:
+    """Of the commit that was judged, which may lack a fix, or never have had a bug."""
+    for result in verdict.criteria:
+        if isinstance(result, FindingsResult):
+            return result.blocking + result.lacking_fix
+    return verdict.assessment.blocking
+
+
+def _state(finding: Finding) -> str:
+    if finding.blocks:
+        return f"is {finding.state}"
+    return "is fixed, but not in this commit"
 
 
 def _annotation(level: str, message: str) -> str:
-    return f"::{level} title=fuzz-ledger::" + one_line(message, 1000).replace("%", "%25").replace("##[", "## [")
+    escaped = one_line(message, 1000).replace("%", "%25").replace("##[", "## [")
+    return f"::{level} title=fuzz-ledger::{escaped}"
 
 
-def _annotations(verdict: Verdict, texts: Texts, warnings: list[str], *, failing: bool) -> Iterator[str]:
-    problems = [doubt.what for doubt in verdict.doubts]
-    problems += [f"{each.name}: {each.summary}. {each.remedy}" for each in verdict.criteria if failing and not each.met]
-    blocking = [
-        f"{each.id} is {each.state}: {texts.headline(each)}" for each in verdict.standing.blocking[:MOST_ANNOTATIONS]
-    ]
-    levels = {
-        "error": problems + (blocking if failing else []),
-        "warning": warnings + ([] if failing else blocking),
-        "notice": verdict.notes,
-    }
-    return (
-        _annotation(level, message) for level, messages in levels.items() for message in messages[:MOST_ANNOTATIONS]
-    )
+def _annotations(verdict: Verdict, texts: Texts, warnings: Sequence[str], *, gating: bool) -> list[str]:
+    errors = [unknown_words(unknown).what for unknown in verdict.unknowns]
+    cautions = list(warnings)
+    findings = [f"{each.id} {_state(each)}: {texts.headline(each)}" for each in _blocking(verdict)[:MOST_ANNOTATIONS]]
+    if gating and not verdict.met:
+        errors += [f"{each.name}: {each.summary}. {each.remedy}" for each in explain_all(verdict) if not each.met]
+        errors += findings
+    else:
+        cautions += findings
+    levels = {"error": errors, "warning": cautions, "notice": notes(verdict)}
+    return [_annotation(level, each) for level, messages in levels.items() for each in messages[:MOST_ANNOTATIONS]]
 
 
-def _summary(verdict: Verdict, texts: Texts, warnings: list[str]) -> str:
-    standing, blocking = verdict.standing, verdict.standing.blocking
-    parts = [
-        f"## fuzz-ledger: {word(verdict).lower()}",
-        *([f"Earliest release: **{standing.clock.earliest}**"] if standing.clock.earliest else []),
-    ]
-    rows = [
-        [each.name, "met" if each.met else "**not met**", text(one_line(each.summary, 400))]
-        for each in verdict.criteria
-    ]
-    parts.append(markdown.table(["Criterion", "Result", "Detail"], rows))
-    notes = [
-        *(f"Unknown: {doubt.what}" for doubt in verdict.doubts),
-        *(f"Warning: {each}" for each in warnings),
-        *verdict.notes,
-    ]
-    notes += [detail for each in verdict.criteria if each.name != "findings" or not blocking for detail in each.details]
-    parts.append("\n".join(f"- {text(one_line(note, 400))}" for note in notes[:MOST_ROWS]))
-    parts.append(
-        "\n".join(
-            (
-                f"- {code(each.id)} is {each.state}, and {text(one_line(why_it_blocks(each)))}: "
-                f"{code(texts.headline(each))}"
-            )
-            for each in blocking[:MOST_ROWS]
-        )
-    )
-    parts += [f"And {len(blocking) - MOST_ROWS} more."] if len(blocking) > MOST_ROWS else []
-    return "\n\n".join(filter(None, parts)).encode()[:900_000].decode(errors="ignore") + "\n"
+def _plain(words: str) -> str:
+    return markdown.text(one_line(words, 400))
 
 
-def announce(verdict: Verdict, texts: Texts, warnings: list[str], *, gating: bool, quiet_stdout: bool) -> None:
-    clock = verdict.standing.clock
+def criteria_table(verdict: Verdict) -> str:
+    rows = [[each.name, "met" if each.met else "**not met**", _plain(each.summary)] for each in explain_all(verdict)]
+    return markdown.table(["Criterion", "Result", "Detail"], rows)
+
+
+def _remarks(verdict: Verdict, warnings: Sequence[str]) -> str:
+    remarks = [f"Unknown: {unknown_words(unknown).what}" for unknown in verdict.unknowns]
+    remarks += [f"Warning: {warning}" for warning in warnings]
+    remarks += notes(verdict)
+    remarks += [detail for each in explain_all(verdict) if each.name != "findings" for detail in each.details]
+    return "\n".join(f"- {_plain(remark)}" for remark in remarks[:MOST_ROWS])
+
+
+def _finding_list(verdict: Verdict, texts: Texts) -> str:
+    blocking = _blocking(verdict)
+    texts.load(blocking[:MOST_ROWS])
+    lines = []
+    for finding in blocking[:MOST_ROWS]:
+        why = _state(finding)
+        if finding.blocks:
+            why += f"; {_plain(why_it_blocks(finding))}"
+        lines.append(f"- {markdown.code(finding.id)} {why}: {markdown.code(texts.headline(finding))}")
+    if len(blocking) > MOST_ROWS:
+        lines.append(f"- And {len(blocking) - MOST_ROWS} more.")
+    return "\n".join(lines)
+
+
+def _summary(verdict: Verdict, texts: Texts, warnings: Sequence[str]) -> str:
+    parts = [f"## fuzz-ledger: {ANSWERS[verdict.answer].lower()}"]
+    if earliest := verdict.assessment.clock.earliest:
+        parts.append(f"Earliest release: **{earliest}**")
+    parts += [criteria_table(verdict), _remarks(verdict, warnings), _finding_list(verdict, texts)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _append(variable: str, content: str) -> None:
+    if path := os.environ.get(variable):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.write(content)
+
+
+def add_to_summary(page: str) -> None:
+    encoded = page.encode()
+    if len(encoded) > MOST_SUMMARY_BYTES:
+        whole_lines = encoded[:MOST_SUMMARY_BYTES].rpartition(b"\n")[0]
+        page = f"{whole_lines.decode()}\n\nThe rest is too long for a job summary.\n"
+    _append("GITHUB_STEP_SUMMARY", f"{page}\n")
+
+
+def announce(verdict: Verdict, texts: Texts, warnings: Sequence[str], *, gating: bool, quiet_stdout: bool) -> None:
+    clock = verdict.assessment.clock
     outputs = {
         "met": str(verdict.met).lower(),
         "clean-nights": clock.nights,
         "earliest": clock.earliest or "",
-        "blocking": len(verdict.standing.blocking),
+        "blocking": len(_blocking(verdict)),
     }
-    contents = {
-        "GITHUB_OUTPUT": "".join(f"{key}={value}\n" for key, value in outputs.items()),
-        "GITHUB_STEP_SUMMARY": _summary(verdict, texts, warnings),
-    }
-    for variable, content in contents.items():
-        if path := os.environ.get(variable):
-            with Path(path).open("a", encoding="utf-8") as file:
-                file.write(content)
+    _append("GITHUB_OUTPUT", "".join(f"{key}={value}\n" for key, value in outputs.items()))
+    add_to_summary(_summary(verdict, texts, warnings))
     # The runner reads commands from both streams.
-    for line in _annotations(verdict, texts, warnings, failing=gating and not verdict.met):
-        print(line, file=sys.stderr if quiet_stdout else sys.stdout)
+    stream = sys.stderr if quiet_stdout else sys.stdout
+    for line in _annotations(verdict, texts, warnings, gating=gating):
+        print(line, file=stream)

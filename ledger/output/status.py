@@ -13,6 +13,7 @@ from ledger.output.warnings import MAKE_A_KEY, lacks_a_key
 from ledger.output.words.criteria import ANSWERS, explain_all
 from ledger.output.words.findings import next_step
 from ledger.output.words.nights import clock_event
+from ledger.output.words.release import notes
 from ledger.output.words.unknowns import SYNC, unknown_words
 from ledger.rules import completeness
 from ledger.rules.clock import read_clock
@@ -205,9 +206,7 @@ def gate_report(verdict: Verdict, warnings: Sequence[str]) -> list[str]:
         lines += (f"      {text}" for text in details)
         if each.remedy:
             lines.append(f"        To change that: {each.remedy}")
-    if verdict.release and verdict.release.unpublished:
-        lines.append("Neither git nor GitHub can place HEAD, so this judged the default branch.")
-    return [*lines, *unknown_lines(verdict), *_warning_lines(warnings)]
+    return [*lines, *notes(verdict), *unknown_lines(verdict), *_warning_lines(warnings)]
 
 
 def after_sync(verdict: Verdict, warnings: Sequence[str], *, saved: bool) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 
 from ledger.model.decisions import FindingFile
 from ledger.model.questions import Release
@@ -20,6 +20,15 @@ class Answer(IntEnum):
     CANNOT_TELL = 3
 
 
+class Caveat(Enum):
+    """How the gate's view differed from the plain one. It is said, and changes no answer."""
+
+    OTHER_BRANCHES = auto()
+    DEFAULT_SETTINGS = auto()
+    DEFAULT_UNSEEN = auto()
+    CI_UNREAD = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Case:
     """What is to be judged, and what was found out for it beyond the records."""
@@ -31,6 +40,7 @@ class Case:
     fuzzing_workflows: Sequence[str] = ()  # Those in the checkout.
     failures: Sequence[Unknown] = ()  # What went wrong in finding out.
     needs_runs: bool = False  # The runs matter although neither the clock nor the findings are judged.
+    caveats: Sequence[Caveat] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +49,7 @@ class Verdict:
     release: Release | None
     criteria: list[CriterionResult]
     unknowns: list[Unknown]
+    caveats: Sequence[Caveat] = ()
 
     @property
     def answer(self) -> Answer:
@@ -87,4 +98,4 @@ def judge(assessment: Assessment, case: Case) -> Verdict:
             not_known.append(unknowns.WorkflowsUnlisted(tuple(unlisted)))
     if case.release and (unplaced := _unplaced(case.release, results)):
         not_known.append(unplaced)
-    return Verdict(assessment, case.release, results, not_known)
+    return Verdict(assessment, case.release, results, not_known, case.caveats)

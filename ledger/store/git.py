@@ -149,11 +149,3 @@ class Git:
 
     def untracked(self) -> list[str]:
         return (self.ask("ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")
-
-    def ancestors(self, commit: str, candidates: Iterable[str]) -> set[str] | None:
-        """Which of these full ids the commit contains, in one walk."""
-        wanted = set(candidates)
-        beyond = self.ask("rev-list", "--stdin", feed=as_lines([*wanted, f"^{commit}"]))
-        if beyond is None:
-            return None
-        return wanted.difference(beyond.split())

@@ -238,8 +238,3 @@ def read(client: "Client", revision: str, path: str) -> bytes | None:
         # Over 1 MB, the content is left out.
         file = shaped(Content, client.get(f"/git/blobs/{quote(file.sha, safe='')}"))
     return base64.b64decode(file.content)
-
-
-def contains(client: "Client", commit: str, fix: str) -> bool | None:
-    comparison = compare(client, fix, commit)
-    return comparison.head_has_base if comparison else None
