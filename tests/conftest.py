@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr("ledger.sources.github.client.FIRST_PAUSE", 0.001)
-    monkeypatch.setattr("ledger.commands.issues.WRITE_PAUSE", 0.001)
+    monkeypatch.setattr("ledger.sources.github.issues.WRITE_PAUSE", 0.001)
 
 
 @pytest.fixture(autouse=True)

@@ -6,8 +6,6 @@ import typer
 
 from ledger.cli.app import Json, app, example, opened
 from ledger.cli.finish import announce, finish
-from ledger.cli.terminal import complain
-from ledger.errors import CannotTell
 
 
 @app.command(epilog=example("issues --dry-run"))
@@ -34,16 +32,11 @@ def publish(
     json: Json = False,
 ) -> None:
     """For CI: sync, render and propose the result."""
-    from ledger.commands.gate import overview
-    from ledger.commands.publish import publish as update
-    from ledger.commands.result import CommandResult
+    from ledger.commands import publish as command
+    from ledger.commands.overview import overview
     from ledger.store.workspace import Workspace
 
-    published = update(Workspace.here(), push=push, issues=with_issues)
-    result = CommandResult(published.messages)
-    for problem in published.problems:
-        complain(problem)
-        result.exit_code = CannotTell.exit_code
+    result = command.publish(Workspace.here(), push=push, issues=with_issues)
     with opened() as ledger:
-        announce(ledger, overview(ledger, ledger.standing(), published.problems), gating=False, json=json)
+        announce(ledger, overview(ledger, result.errors), gating=False, json=json)
         finish(result, ledger.workspace, json=json)

@@ -119,6 +119,7 @@ def close(
 ) -> None:
     """Name a finding's fix, waive it, or merge it."""
     from ledger.commands import decide
+    from ledger.commands.catch_up import fetch_findings
     from ledger.model.base import WAIVERS
 
     is_fix = bool(fix or test or no_seed or unreplayed is not None)
@@ -129,6 +130,7 @@ def close(
     if unreplayed is not None:
         unreplayed = words(unreplayed, "--unreplayed")
     with opened(editing=True) as ledger:
+        fetched = fetch_findings(ledger, names)
         if waiver:
             result = decide.waive(
                 ledger, names, one_of(waiver, WAIVERS, "waiver"), words(reason, "--reason"), day(until)
@@ -137,6 +139,7 @@ def close(
             result = decide.mark_duplicate(ledger, names, duplicate_of)
         else:
             result = decide.close_as_fixed(ledger, names, decide.Fix(fix or [], test, not no_seed, unreplayed))
+        result.files += fetched
         finish(result, ledger.workspace, ledger, json=json)
 
 

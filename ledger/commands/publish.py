@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import UTC
 from pathlib import Path
 
 from ledger.commands.issues import file_issues
+from ledger.commands.overview import as_committed
 from ledger.commands.render import update_page
+from ledger.commands.result import CommandResult, keep_safe
 from ledger.commands.sync import Options, connect, sync
 from ledger.errors import CannotTell, LedgerError
 from ledger.output import update_text
 from ledger.output.update_text import Snapshot
+from ledger.rules.records import Run
 from ledger.sources.github import host, pulls, runs
 from ledger.sources.github.client import Refused
 from ledger.store.git import token_config
 from ledger.store.ledger import Ledger
 from ledger.store.plumbing import Plumbing
-from ledger.store.saving import save_unsaved
+from ledger.store.safekeeping import save_unsaved
 from ledger.store.update_branch import UPDATE_BRANCH, Draft, LostRace, Origin, Proposal, PushRefused
 from ledger.store.workspace import Workspace
 from ledger.text import some
@@ -27,14 +29,8 @@ TRIES = 5
 _INDEPENDENT_EVENTS = ("schedule", "workflow_dispatch")
 
 
-@dataclass(slots=True)
-class Published:
-    messages: list[str] = field(default_factory=list)
-    # What could not be done. None of it keeps what was read from being pushed.
-    problems: list[str] = field(default_factory=list)
-
-
-def publish(workspace: Workspace, *, push: bool, issues: bool) -> Published:
+def publish(workspace: Workspace, *, push: bool, issues: bool) -> CommandResult:
+    """What could not be done is in the result's errors. None of it keeps what was read from being pushed."""
     if changed := workspace.git.changes():
         raise LedgerError(
             f"The worktree has changes ({some(changed)}), and publish commits and pushes. Run it in a fresh checkout."
@@ -54,7 +50,7 @@ class _Update:
         self.workspace = workspace
         self.push = push
         self.issues = issues
-        self.published = Published()
+        self.result = CommandResult()
         with Ledger(workspace) as ledger:
             self.client = connect(ledger)
         self.repository = runs.repository(self.client)
@@ -62,41 +58,58 @@ class _Update:
         self.origin = Origin(git, self.repository.default_branch)
         self.origin.refuse_other_checkout()
 
-    def run(self, unpushed: str | None) -> Published:
+    def run(self, unpushed: str | None) -> CommandResult:
         """One try, from the tips that were last fetched. `unpushed` is the commit of a try that lost a race."""
-        self.published.problems.clear()
+        self.result.errors.clear()
         self.origin.check_out_default()
         # The settings may have changed with the checkout.
         self.workspace = Workspace(self.workspace.root)
         draft = Draft(self.origin, self.workspace)
         on_default = self._snapshot()
-        attempts_on_default = set(self._attempts())
+        runs_on_default = {run.key for run in self._runs()}
 
         draft.take_evidence(self.origin.update_tip)
         with _blaming_the_update_branch():
-            self._snapshot()
+            self._check_files()
         draft.take_evidence(unpushed)
         self._read_github()
 
-        if self.push and self._push_to_default(draft, on_default, attempts_on_default):
-            self._tidy_pull_request(draft)
-        else:
+        is_on_default = self.push and self._push_to_default(draft, on_default, runs_on_default)
+        if not is_on_default:
             self._propose(draft, on_default)
-        self.published.problems = list(dict.fromkeys(self.published.problems))
-        return self.published
+        elif self.origin.update_tip:
+            # Left behind, the branch and its pull request would go on offering what has been pushed or withdrawn.
+            self._propose(draft, self._snapshot())
+        return self._outcome()
+
+    def _outcome(self) -> CommandResult:
+        """A step that was done twice is told of once."""
+        outcome = CommandResult(list(dict.fromkeys(self.result.messages)))
+        if self.result.errors:
+            outcome.errors = list(dict.fromkeys(self.result.errors))
+            outcome.exit_code = CannotTell.exit_code
+        return outcome
 
     def _read_github(self) -> None:
         with Ledger(self.workspace) as ledger:
             with self._going_on_after(CannotTell):
-                self.published.problems += sync(ledger, self.client, Options(save=True, health=True)).problems
+                synced = sync(ledger, self.client, Options(save=True, checks=True))
+                self.result.messages += synced.result.messages
+                self.result.errors += synced.problems + synced.result.errors
             if self.issues:
                 with self._going_on_after(LedgerError):
-                    self.published.messages += file_issues(ledger, self.client, dry_run=False).messages
+                    self.result.messages += file_issues(ledger, self.client, dry_run=False).messages
+        # A sync that broke off has done neither.
         save_unsaved(self.workspace)
+        self._keep_safe()
 
-    def _push_to_default(self, draft: Draft, on_default: Snapshot, attempts_on_default: set[str]) -> bool:
+    def _keep_safe(self) -> None:
+        with Ledger(self.workspace) as ledger:
+            keep_safe(ledger, self.result)
+
+    def _push_to_default(self, draft: Draft, on_default: Snapshot, runs_on_default: set[str]) -> bool:
         """Whether the default branch now has all the evidence."""
-        if self._only_own_runs_are_new(attempts_on_default):
+        if self._only_own_runs_are_new(runs_on_default):
             self._say(f"The only new runs were set off by the update's own commit, so they wait on {UPDATE_BRANCH}.")
             return False
         with self._going_on_after(LedgerError):
@@ -109,35 +122,27 @@ class _Update:
         if commit:
             self._say(f"Pushed {commit[:12]} to {self.origin.default_branch}.")
         else:
-            self._say("There is nothing new to push.")
+            self._say(f"There is nothing new for {self.origin.default_branch}.")
         return True
 
-    def _only_own_runs_are_new(self, attempts_on_default: set[str]) -> bool:
+    def _only_own_runs_are_new(self, runs_on_default: set[str]) -> bool:
         """Pushing their evidence would set off another run, and so on for ever."""
-        new = [attempt for key, attempt in self._attempts().items() if key not in attempts_on_default]
-        made_at = self.origin.own_commits({attempt.commit for attempt in new})
-        for attempt in new:
-            if attempt.event in _INDEPENDENT_EVENTS or attempt.commit not in made_at:
+        new = [run for run in self._runs() if run.key not in runs_on_default]
+        made_at = self.origin.own_commits({run.commit for run in new})
+        for run in new:
+            if run.event in _INDEPENDENT_EVENTS or run.commit not in made_at:
                 return False
-            # A workflow that follows a nightly one also runs on our commit, but days after it was pushed.
-            if attempt.night > made_at[attempt.commit].astimezone(UTC).date():
+            # A workflow that follows a nightly one also runs on our commit, but not on the day that it was pushed.
+            if run.night > made_at[run.commit].astimezone(UTC).date():
                 return False
         return bool(new)
-
-    def _tidy_pull_request(self, draft: Draft) -> None:
-        """One that an earlier update opened proposes less, or nothing, now that its evidence has been pushed."""
-        if not self.origin.update_tip:
-            return
-        with self._going_on_after(CannotTell):
-            pull = pulls.latest(self.client, self.repository, UPDATE_BRANCH)
-            if pull and pull.is_open:
-                self._propose(draft, self._snapshot())
 
     def _propose(self, draft: Draft, on_default: Snapshot) -> None:
         after = self._snapshot()
         with draft.with_decisions(self._render_copy) as merge:
             # What people committed there may be broken, which must not cost the night's evidence.
             with self._going_on_after(LedgerError), _blaming_the_update_branch():
+                self._keep_safe()
                 after = self._snapshot()
                 update_page(self.workspace, None, check=False)
             title = update_text.title(on_default, after)
@@ -146,7 +151,7 @@ class _Update:
         if proposal.pushed:
             self._say(f"Pushed {proposal.pushed[:12]} to {UPDATE_BRANCH}.")
         else:
-            self._say("There is nothing new to push.")
+            self._say(f"There is nothing new for {UPDATE_BRANCH}.")
         if merge.conflicts:
             default = self.origin.default_branch
             self._say(
@@ -186,27 +191,29 @@ class _Update:
         update_page(self.workspace, file, check=False)
 
     def _snapshot(self) -> Snapshot:
+        """As the docs page sees it, so that a branch which merely lacks the latest nights shows no stopped clock."""
+        with Ledger(self.workspace, committed_only=True) as ledger:
+            assessment = as_committed(ledger).assessment
+        states = {name: finding.state for name, finding in assessment.findings.items()}
+        return Snapshot(states, assessment.clock.state)
+
+    def _runs(self) -> list[Run]:
         with Ledger(self.workspace) as ledger:
-            standing = ledger.standing()
-        return Snapshot({name: finding.state for name, finding in standing.findings.items()}, standing.clock.state)
+            return ledger.assess().records.runs
 
-    def _attempts(self):  # type: ignore[no-untyped-def]
-        from ledger.model.evidence import Attempt
-
-        found = {}
-        for path in self.workspace.findings.glob("evidence/runs/*/*.json"):
-            found[path.name] = Attempt.model_validate_json(path.read_bytes())
-        return found
+    def _check_files(self) -> None:
+        with Ledger(self.workspace) as ledger:
+            ledger.catch_up()
 
     def _say(self, message: str) -> None:
-        self.published.messages.append(message)
+        self.result.messages.append(message)
 
     @contextmanager
     def _going_on_after(self, failure: type[LedgerError]) -> Iterator[None]:
         try:
             yield
         except failure as error:
-            self.published.problems.append(str(error))
+            self.result.errors.append(str(error))
 
 
 @contextmanager

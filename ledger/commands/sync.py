@@ -6,8 +6,10 @@ findings/. A list of the attempts to be read is written ahead of them, so that n
 
 from collections.abc import Collection
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 from sqlalchemy import func
@@ -106,6 +108,10 @@ class _Reading:
         self.wanted = plan.wanting(self.records, self.before.today) | self.lacking
         self.listings: dict[str, Listing] = {}
 
+    @cached_property
+    def repository(self) -> Repository:
+        return runs.repository(self.client)
+
     def _back_to(self, workflow: str) -> date:
         if self.options.reread:
             return date.min
@@ -114,7 +120,7 @@ class _Reading:
     def _list(self) -> Repository:
         names = self.ledger.settings.workflows
         asked = {name: self.pool.submit(runs.list_runs, self.client, name, self._back_to(name)) for name in names}
-        repository = runs.repository(self.client)
+        repository = self.repository
         self.listings = {name: future.result() for name, future in asked.items()}
         has_had_runs = {run.workflow for run in self.records.runs}
         for name, listing in self.listings.items():
@@ -200,7 +206,9 @@ def sync(ledger: Ledger, client: Client, options: Options) -> Synced:
         intake = reading.read()
     if intake.count:
         _keep_ids(ledger, sightings_before)
-    _note(ledger, *find_closers(ledger, client))
+    # Without them a finding only stays open, and the next sync looks again.
+    with suppress(CannotTell):
+        _note(ledger, *find_closers(ledger, client, reading.repository))
     learned = learn(ledger, client, saved=False)
     result = CommandResult(files=settle_lists(ledger, reading.listings, save=options.save))
     if options.save:

@@ -171,6 +171,18 @@ class Queries:
         typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))
         return links.issue_numbers(self.evidence(evidence.IssueLink), dict(typed.tuples().all()), self.settings.repo)
 
+    def knowledge(self) -> int:
+        """Grows with every sync and decision, so that of two clones the one that is behind has less."""
+        shared = select(FILE.path).where(~FILE.is_private)
+        counts = (
+            select(func.count(RUN.run)),
+            select(func.count(SIGHTING.key)),
+            select(func.count(DOCUMENT.path)).where(DOCUMENT.kind.in_(("replays", "campaigns", "rounds"))),
+            select(func.count(DECISION.path)).where(DECISION.path.in_(shared)),
+        )
+        closers = [link for link in self.evidence(evidence.IssueLink) if link.closed_by]
+        return len(closers) + sum(self.connection.scalar(count) or 0 for count in counts)
+
     def last_clean_commit(self, sighting: Sighting) -> str | None:
         """The commit of the target's last clean result before the sighting's day."""
         earlier = (RESULT.target == sighting.target, RESULT.night < sighting.date, RESULT.outcome == "clean")

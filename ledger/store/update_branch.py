@@ -18,7 +18,7 @@ UPDATE_BRANCH = "fuzz-ledger/update"
 # The last line of each commit that the update makes, by which it knows them again.
 TRAILER = "Made-by: fuzz-ledger publish"
 # The folders under findings/ that `sync` adds files to. The rest is written by people.
-_EVIDENCE_FOLDERS = ("evidence", "inputs", "sealed")
+EVIDENCE_FOLDERS = ("evidence", "inputs", "sealed")
 
 
 class LostRace(Exception):
@@ -156,7 +156,7 @@ class Draft:
         """Meanwhile the checkout also has the rest of the update branch's data, and what people wrote on its page."""
         without = self.stage()
         merge = self._merge(render)
-        self.git.check_out([each for each in merge.changes if self._is_data(each) and not self._is_new_evidence(each)])
+        self.git.check_out([each for each in merge.changes if self._goes_with_decisions(each)])
         yield merge
         self.git.check_out(self.git.changes(self.stage(), without))
 
@@ -259,7 +259,16 @@ class Draft:
 
     def _is_new_evidence(self, change: Change) -> bool:
         parts = self._within_findings(change.path)
-        return self._is_data(change) and change.old.is_absent and len(parts) > 1 and parts[0] in _EVIDENCE_FOLDERS
+        return self._is_data(change) and change.old.is_absent and len(parts) > 1 and parts[0] in EVIDENCE_FOLDERS
+
+    def _goes_with_decisions(self, change: Change) -> bool:
+        """Evidence was taken before, and what sync then removed stays out.
+
+        But a sealed file looks needless until the decision that restricted it is in view.
+        """
+        if self._is_new_evidence(change):
+            return self._within_findings(change.path)[0] == "sealed"
+        return self._is_data(change)
 
     def _has_room(self, name: str) -> bool:
         """To make room for a file, git would delete a folder of that name, or a file where it needs a folder."""

@@ -46,6 +46,9 @@ class Pull(Shape):
     def was_declined(self) -> bool:
         return not self.is_open and self.merged_at is None
 
+    def was_merged_since(self, day: date) -> bool:
+        return self.merged_at is not None and self.merged_at.date() >= day
+
     def closed_issues(self, repository: Repository) -> set[int]:
         """The issues of that repository which merging it closes. A squash puts the title in the commit."""
         numbers = set()
@@ -67,8 +70,7 @@ def merged_since(client: Client, repository: Repository, day: date) -> Iterator[
     for page in client.pages(f"/pulls?state=closed&base={base}&sort=updated&direction=desc"):
         listed = [shaped(Pull, item) for item in page]
         for pull in listed:
-            merged_in_time = pull.merged_at and pull.merged_at.date() >= day
-            if merged_in_time and pull.base.is_branch(repository, repository.default_branch):
+            if pull.was_merged_since(day) and pull.base.is_branch(repository, repository.default_branch):
                 yield pull
         if any(pull.updated_at and pull.updated_at.date() < day for pull in listed):
             return

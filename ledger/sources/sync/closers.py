@@ -1,35 +1,26 @@
-"""Finds the merged pull request that closed a finding's issue, so that `status` can offer it as the fix."""
+"""Finds the merged pull requests that closed findings' issues. The rules take each for a named fix. Rule 9."""
 
-import re
-from contextlib import suppress
+from datetime import date
 
-from ledger.errors import CannotTell
 from ledger.model.evidence import IssueLink
+from ledger.sources.github import pulls
 from ledger.sources.github.client import Client
+from ledger.sources.github.shapes import Repository
 from ledger.store.ledger import Ledger
 
-_CLOSES = re.compile(
-    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:#|([\w.-]+/[\w.-]+)#"
-    r"|https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/)(\d{1,9})\b"
-)
 
-
-def find_closers(ledger: Ledger, client: Client) -> list[IssueLink]:
-    """This is only ever a suggestion, so a failure to look does not fail the sync."""
+def find_closers(ledger: Ledger, client: Client, repository: Repository) -> list[IssueLink]:
+    """GitHub is asked only while a finding that has an issue waits for a fix to be named."""
     numbers = ledger.query.issue_numbers()
-    waiting = {
-        numbers[each.id]: each for each in ledger.assess().blocking if each.state != "verifying" and each.id in numbers
-    }
+    waiting = [each for each in ledger.assess().blocking if each.state != "verifying" and each.id in numbers]
+    if not waiting:
+        return []
+    earliest = min(finding.found or date.min for finding in waiting)
     links = []
-    with suppress(CannotTell):
-        since = min((each.found for each in waiting.values() if each.found), default=None)
-        for page in (
-            client.pages("/issues?state=closed" + (f"&since={since}T00:00:00Z" if since else "")) if waiting else ()
-        ):
-            for pull in (item for item in page if (item.get("pull_request") or {}).get("merged_at")):
-                for short, long, number in _CLOSES.findall(f"{pull['title']}\n{pull.get('body') or ''}"):
-                    if int(number) in waiting and (short or long or client.repo).lower() == client.repo.lower():
-                        links.append(
-                            IssueLink(finding=waiting[int(number)].id, number=int(number), closed_by=pull["number"])
-                        )
+    for pull in pulls.merged_since(client, repository, earliest):
+        closed = pull.closed_issues(repository)
+        for finding in waiting:
+            # What was merged before the bug was seen did not fix it, even if its text names the issue.
+            if numbers[finding.id] in closed and pull.was_merged_since(finding.found or date.min):
+                links.append(IssueLink(finding=finding.id, number=numbers[finding.id], closed_by=pull.number))
     return links
