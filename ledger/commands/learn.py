@@ -36,10 +36,9 @@ def _about_the_latest_campaign(ledger: Ledger) -> list[Question]:
     commit = latest_campaign(query.campaign_runs())
     if not commit:
         return []
-    assessment = ledger.assess()
     graph = query.graph()
-    findings = [assessment.original(assessment.findings[each.finding]) for each in query.campaign_sightings()]
-    return [HasFix(each.fixes, commit) for each in findings if each.fixes and graph.has_fix(commit, each.fixes) is None]
+    named = dict.fromkeys(finding.fixes for finding in ledger.assess().findings.values() if finding.fixes)
+    return [HasFix(fixes, commit) for fixes in named if graph.has_fix(commit, fixes) is None]
 
 
 def _questions(ledger: Ledger) -> list[Question]:

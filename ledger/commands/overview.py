@@ -100,3 +100,14 @@ def as_committed(ledger: Ledger) -> Verdict:
     if "campaign" in names:
         return _with_campaign_on(ledger, verdict, _latest_campaign(ledger))
     return verdict
+
+
+def campaign_held_by(ledger: Ledger, committed: Verdict) -> list[str]:
+    """The criteria that saved facts do not show the latest campaign's commit to meet. With none, it is approved."""
+    held_by = [result.name for result in committed.criteria if not result.met]
+    if "findings" not in held_by and ledger.settings.criteria.campaign:
+        # A bug may have been found and fixed since.
+        on_that_commit = criteria.findings(committed.assessment, _latest_campaign(ledger))
+        if not on_that_commit.met or on_that_commit.unplaced:
+            held_by.append("findings")
+    return held_by

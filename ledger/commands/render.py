@@ -1,13 +1,15 @@
 """Regenerates the docs page, or checks it."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ledger.commands.result import CommandResult
+from ledger.commands.overview import as_committed, campaign_held_by
+from ledger.commands.result import CommandResult, keep_safe
 from ledger.errors import LedgerError
 from ledger.output.page import layout
 from ledger.output.page.sections import Sections
+from ledger.output.texts import Texts
 from ledger.sources.files import page_prose
 from ledger.store import files
 from ledger.store.ledger import Ledger
@@ -54,25 +56,46 @@ def _without_nothing_open(page: Page) -> Page:
     return page.with_lines(line for index, line in enumerate(page.lines) if index not in stale)
 
 
-def update_page(workspace: Workspace, file: Path | None, *, check: bool) -> CommandResult:
-    path = file.resolve() if file else workspace.inside(workspace.settings.docs, "docs")
-    if file and not path.is_file():
+def _path(workspace: Workspace, file: Path | None) -> Path:
+    if not file:
+        return workspace.inside(workspace.settings.docs, "docs")
+    if not file.is_file():
         raise LedgerError(f"{file} does not exist. Create it with a Known findings heading, or leave the argument out.")
-    name, old = workspace.name(path), files.read_bytes(path, MAX_PAGE_BYTES) if path.exists() else b""
-    with Ledger(workspace, saved_only=True) as ledger:
-        new = rendered(Page(old or layout.NEW_PAGE, name), Sections(ledger)).content
-        did = CommandResult(
-            ["What a gate fetched is left out until it is saved by: fuzz-ledger sync"] if ledger.has_unsaved else []
-        )
+    return file.resolve()
+
+
+def _as_committed(workspace: Workspace, page: Page) -> Page:
+    with Ledger(workspace, committed_only=True) as ledger:
+        verdict = as_committed(ledger)
+        sections = Sections(verdict, Texts(ledger, reveal=False), campaign_held_by(ledger, verdict))
+        return rendered(page, sections.text_of)
+
+
+def _difference(name: str, old: bytes, new: bytes) -> Iterator[str]:
+    before = old.decode(errors="replace").splitlines()
+    after = new.decode(errors="replace").splitlines()
+    return difflib.unified_diff(before, after, name, name, lineterm="")
+
+
+def update_page(workspace: Workspace, file: Path | None, *, check: bool) -> CommandResult:
+    path = _path(workspace, file)
+    name = workspace.name(path)
+    old = files.read_bytes(path, MAX_PAGE_BYTES) if path.exists() else b""
+    result = CommandResult()
+    with Ledger(workspace) as ledger:
+        if not check:
+            # Someone may have edited a finding's kind to one that is restricted.
+            with ledger.editing():
+                keep_safe(ledger, result)
+        if ledger.query.has_unsaved():
+            result.messages.append("What a gate fetched is left out until it is saved by: fuzz-ledger sync")
+    new = _as_committed(workspace, Page(old or layout.NEW_PAGE, name)).content
     if new == old:
-        did.messages.append(f"{name} is up to date.")
+        result.messages.append(f"{name} is up to date.")
     elif check:
-        before, after = (content.decode(errors="replace").splitlines() for content in (old, new))
-        did.messages += [
-            *difflib.unified_diff(before, after, name, name, lineterm=""),
-            f"{name} is out of date. Run: fuzz-ledger render",
-        ]
-        did.exit_code = 1
+        result.messages += _difference(name, old, new)
+        result.messages.append(f"{name} is out of date. Run: fuzz-ledger render")
+        result.exit_code = 1
     else:
-        did.files = files.write_all({path: new}, workspace.scratch)
-    return did
+        result.files += files.write_all({path: new}, workspace.scratch)
+    return result

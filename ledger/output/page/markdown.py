@@ -44,6 +44,13 @@ def text(words: str) -> str:
     return _SPECIAL.sub(_escaped, _one_line(words))
 
 
+def sentence(words: str) -> str:
+    """`words` is Markdown already, and may or may not end as a sentence does."""
+    if words.rstrip().endswith((".", "!", "?")):
+        return words.rstrip()
+    return f"{words.rstrip()}."
+
+
 def _backticks(words: str, least: int) -> str:
     """More of them than stand in a row anywhere in `words`."""
     longest = max(map(len, re.findall("`+", words)), default=0)

@@ -1,188 +1,137 @@
-"""The text of each generated section. It depends on saved files alone, never on today's date."""
+"""The text of each generated block. It depends on committed files alone, and a quiet night changes none of it."""
 
-import re
-from datetime import date, timedelta
+from collections.abc import Sequence
+from typing import TypeVar
 
-from ledger.model.base import WAIVERS
 from ledger.output import rounds
-from ledger.output.events import WAIVER_WORDS, clock_event, short
 from ledger.output.page import markdown
-from ledger.output.page.markdown import code, link, text
-from ledger.output.page.notes import blocks
-from ledger.output.texts import WITHHELD, Texts
-from ledger.rules import clock, criteria
-from ledger.rules.findings import Finding
-from ledger.rules.history import cadence
-from ledger.rules.links import issue_numbers
-from ledger.rules.standing import Standing
-from ledger.store.ledger import Ledger
+from ledger.output.page.findings import FindingsBlock
+from ledger.output.page.markdown import code, name, sentence, text
+from ledger.output.page.story import commit_link
+from ledger.output.texts import Texts
+from ledger.output.words.criteria import explain, shortfall_words
+from ledger.output.words.nights import clock_event
+from ledger.rules import clock_events
+from ledger.rules.cadence import cadence
+from ledger.rules.clock import Clock
+from ledger.rules.criteria import Approval, CampaignResult, ClockResult, IdentityResult
+from ledger.rules.verdict import Verdict
+from ledger.store.page import Block
 from ledger.text import duration, plural, some
 
-MOST_EVENTS = 100
-
-
-def _letters(words: str) -> str:
-    return re.sub(r"[\W_]", "", words).lower()
+MOST_EVENTS = 20
+R = TypeVar("R")
 
 
 class Sections:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.texts = ledger, Texts(ledger, reveal=False)
-        self.standing: Standing = ledger.standing()
-        self.records, self.issues = self.standing.records, issue_numbers(self.standing)
-        visits = self.records.history.visits
-        self.web = visits[-1].url.partition("/actions/runs/")[0] if visits else ""
+    def __init__(self, verdict: Verdict, texts: Texts, campaign_held_by: Sequence[str]) -> None:
+        """`campaign_held_by` names the criteria that the commit of the latest campaign is not shown to meet."""
+        self.verdict = verdict
+        self.assessment = verdict.assessment
+        self.records = verdict.assessment.records
+        self.texts = texts
+        self.campaign_held_by = campaign_held_by
 
-    def __call__(self, block: str) -> str:
-        return {
-            "findings": self.findings,
-            "clock": self.clock,
-            "targets": self.targets,
-            "rounds": self.rounds,
-            "campaign": self.campaign,
-        }[block]()
+    def text_of(self, block: Block) -> str:
+        match block:
+            case Block.FINDINGS:
+                return FindingsBlock(self.assessment, self.texts).text()
+            case Block.CLOCK:
+                return self._clock()
+            case Block.TARGETS:
+                return self._targets()
+            case Block.ROUNDS:
+                return self._rounds()
+            case Block.CAMPAIGN:
+                return self._campaign()
 
-    def _fix(self, fix: str) -> str:
-        return (
-            link(fix, f"{self.web}/pull/{fix[1:]}")
-            if fix.startswith("#")
-            else link(code(short(fix)), f"{self.web}/commit/{fix}")
-        )
+    def _result(self, kind: type[R]) -> R | None:
+        """None if settings do not ask for that criterion."""
+        return next((result for result in self.verdict.criteria if isinstance(result, kind)), None)
 
-    def _seen(self, finding: Finding) -> str:
-        where, seen = some(map(code, finding.targets), 6), finding.sightings
-        first = (
-            f" on {link(str(finding.found), seen[0].url if seen and seen[0].date == finding.found else '')}"
-            if finding.found
-            else ""
-        )
-        again = f", and seen {len(seen)} times up to {link(str(seen[-1].date), seen[-1].url)}" if len(seen) > 1 else ""
-        return f"Found in {where}{first}{again}."
-
-    def _fate(self, finding: Finding) -> str:
-        file = self.texts.file(finding)
-        decision = file.decision[-1] if file.decision else None
-        if not decision or finding.state == "open":
-            return (
-                f"Seen again on {finding.comeback.date}, which its waiver does not cover." if finding.comeback else ""
-            )
-        if finding.state in WAIVERS:
-            reason = f": {text(decision.reason.strip().rstrip('.'))}" if decision.reason else ""
-            return f"{WAIVER_WORDS[finding.state].capitalize()}{reason}."
-        fix = f"by {' and '.join(map(self._fix, decision.fixes))}" if decision.fixes else "according to earlier notes"
-        test = f", with test {code(decision.test)}" if decision.test else ""
-        if finding.comeback:
-            return f"**Regressed:** seen again on {finding.comeback.date}, after it was fixed {fix}."
-        if finding.state == "verifying":
-            return f"**Verifying:** to be fixed {fix}{test}; not proved yet."
-        return f"Fixed {fix}{test}" + (
-            f"; proved on {finding.proof.date} by {text(finding.proof.by)}." if finding.proof else "."
-        )
-
-    def _item(self, finding: Finding) -> str:
-        file, title, notes = self.texts.file(finding), self.texts.title(finding), self.texts.notes(finding) or ""
-        parts = [f"**{code(finding.id)}** ({finding.kind}{', ' + text(file.severity) if file.severity else ''})"]
-        if finding.restricted:
-            parts[0] += f": {WITHHELD}"
-        elif title and not (file.title and _letters(title.removesuffix("...")) in _letters(notes)):
-            parts[0] += f": {text(title.rstrip('.')) if file.title else code(title)}"
-        parts = [parts[0] + ".", self._seen(finding), self._fate(finding)]
-        if number := self.issues.get(finding.id) if not finding.restricted else None:
-            parts.append(f"Issue {link(f'#{number}', f'{self.web}/issues/{number}')}.")
-        elif file.issue:
-            parts.append(f"Issue: {link(text(file.issue), file.issue)}.")
-        parts += (
-            [f"Also recorded as {some(code(each.id) for each in finding.duplicates)}."] if finding.duplicates else []
-        )
-        notes = "\n\n".join(
-            [notes, *(self.texts.notes(each) or "" for each in finding.duplicates if not finding.restricted)]
-        )
-        more = (paragraph.replace("\n", "\n    ") for paragraph in blocks(notes)) if notes.strip() else ()
-        return "\n\n    ".join(["- " + " ".join(filter(None, parts)), *more])
-
-    def findings(self) -> str:
-        every = list(self.standing.findings.values())[::-1]
-        groups = {
-            "Open": [each for each in every if each.blocks],
-            "Fixed": [each for each in every if each.state == "fixed"],
-            "Recorded, but not ours to fix": [each for each in every if each.state in WAIVERS],
-        }
-        parts = [] if groups["Open"] else ["No finding is open."]
-        for label, findings in groups.items():
-            parts += [f"**{label}**", *map(self._item, findings)] if findings else []
-        if accepted := self.records.ruled("accept").values():
-            parts.append("**Runs that were never read**")
-            parts += [f"- {text(each.subject)}: accepted on {each.date}. {text(each.reason)}" for each in accepted]
+    def _clock(self) -> str:
+        result = self._result(ClockResult)
+        if not result:
+            return "No count of clean nights is required. `fuzz-ledger gate` gives the verdict for today."
+        need = f"A release needs {result.clock.required} clean nights of every target, with no open finding."
+        parts = [f"{need} {self._clock_state(result.clock)} `fuzz-ledger gate` gives the verdict for today."]
+        if rows := self._clock_history():
+            parts.append(markdown.table(["Date", "The clock"], rows))
+        rulings = self.records.rulings
+        for target, ruling in sorted(rulings.retired.items()):
+            parts.append(f"- {code(target)} was retired on {ruling.date}: {sentence(text(ruling.reason))}")
+        parts += (f"- {code(old)} is now called {code(new)}." for old, new in sorted(rulings.renamed.items()))
         return "\n\n".join(parts)
 
-    def clock(self) -> str:
-        records, findings = self.records, self.standing.findings.values()
-        nights = [visit.night for visit in records.history.visits if visit.earns and visit.finished][-1:]
-        # The day after the newest night stands in for today.
-        dates = [
-            *(night + timedelta(days=1) for night in nights),
-            *(each.proof.date for each in findings if each.proof),
-        ]
-        day = max(dates, default=date.min + timedelta(days=1))
-        state = clock.read_clock(records, findings, day)
-        need = f"A release needs {state.required} clean nights of every target, with no open finding."
-        if state.state == "stopped":
-            now = f"The clock is **stopped** by {some(code(each.id) for each in self.standing.blocking)}."
-        elif state.state == "waiting":
-            idle = some(code(name) for name, count in state.targets.items() if not count.nights)
-            now = f"The clock is **waiting** for {'a clean night of ' + idle if idle else 'the first scheduled run'}."
-        else:
-            now = f"The count began on {state.since}, which makes the earliest release date **{state.earliest}**."
-        events = clock.events(records, findings, day, MOST_EVENTS) if records.history.targets else []
-        rows = [[str(event.date), clock_event(event, markdown.name)] for event in reversed(events)]
-        parts = [
-            f"{need} {now} `fuzz-ledger gate` gives the verdict for today.",
-            *([markdown.table(["Date", "The clock"], rows)] if rows else []),
-        ]
-        parts += [
-            f"- {code(name)} was retired on {each.date}: {text(each.reason)}"
-            for name, each in sorted(records.ruled("retire").items())
-        ]
-        return "\n\n".join(parts)
+    def _clock_state(self, clock: Clock) -> str:
+        """With no count of nights, which would change every night."""
+        if clock.state == "stopped":
+            return f"The clock is **stopped** by {some(code(finding.id) for finding in self.assessment.blocking)}."
+        if not clock.targets:
+            return "The clock is **waiting** for the first scheduled run."
+        if clock.state == "waiting":
+            return f"The clock is **waiting** for a clean night of {some(map(code, clock.behind))}."
+        return f"The count began on {clock.since}, which makes the earliest release date **{clock.earliest}**."
 
-    def targets(self) -> str:
-        records, rows, retired = self.records, [], self.records.ruled("retire")
-        for name in sorted({*records.history.targets, *retired}):
-            target = records.history.targets.get(name)
-            every = cadence(records.settings, name, {lane.workflow for lane in target.lanes} if target else set())[0]
-            pace = ("nightly" if every == 1 else f"every {every} nights") + (
-                ", judged by exit status" if target and target.by_exit_status else ""
-            )
-            status = f"retired on {retired[name].date}: {text(retired[name].reason)}" if name in retired else pace
-            rows.append([markdown.name(name), str(target.first) if target else "", status])
-        return (
-            markdown.table(["Target", "First night", "Runs"], rows)
-            if rows
-            else "No scheduled run has fuzzed a target yet."
+    def _clock_history(self) -> list[list[str]]:
+        if not self.records.targets:
+            return []
+        events = clock_events.events(
+            self.records, self.assessment.findings.values(), self.assessment.today, MOST_EVENTS
         )
+        return [[str(event.date), clock_event(event, name)] for event in reversed(events)]
 
-    def rounds(self) -> str:
+    def _targets(self) -> str:
+        targets = sorted({*self.records.targets, *self.records.rulings.retired})
+        if not targets:
+            return "No scheduled run has fuzzed a target yet."
+        return markdown.table(["Target", "First night", "Runs"], map(self._target_row, targets))
+
+    def _target_row(self, target_name: str) -> list[str]:
+        target = self.records.targets.get(target_name)
+        first = str(target.first) if target else ""
+        retired = self.records.rulings.retired.get(target_name)
+        if retired:
+            return [name(target_name), first, f"retired on {retired.date}: {text(retired.reason)}"]
+        target = self.records.targets[target_name]
+        every = cadence(self.records.settings, target_name, target.workflows).every
+        runs = "nightly" if every == 1 else f"every {every} nights"
+        if target.by_exit_status:
+            runs += ", judged by exit status"
+        return [name(target_name), first, runs]
+
+    def _rounds(self) -> str:
         headers, rows = rounds.table(self.records.rounds)
-        return (
-            markdown.table(list(map(text, headers)), [list(map(text, row)) for row in rows])
-            if rows
-            else "No round has been imported yet."
-        )
+        if not rows:
+            return "No round has been imported yet."
+        parts = [markdown.table(list(map(text, headers)), (list(map(text, row)) for row in rows))]
+        if result := self._result(IdentityResult):
+            identity = explain(result, self.assessment)
+            answer = "met" if identity.met else "not met"
+            reasons = (sentence(text(words)) for words in (identity.summary, *identity.details))
+            parts.insert(0, f"Identity is **{answer}**. {' '.join(reasons)}")
+        return "\n\n".join(parts)
 
-    def campaign(self) -> str:
-        wanted, commit = self.records.settings.criteria.campaign, criteria.latest_campaign(self.standing)
-        if not wanted or not commit:
+    def _campaign(self) -> str:
+        result = self._result(CampaignResult)
+        if not result or not result.commit:
             return "No campaign has run yet."
-        table = criteria.approvals(
-            self.standing, wanted, commit, [*self.records.stints, *self.ledger.stints(commit)], {}
-        )
-        rows = [
-            [markdown.name(line.target), duration(line.seconds), "approved" if line.approved else text(line.shortfall)]
-            for line in table
-        ]
-        verdict = "approved" if all(line.approved for line in table) else "not approved"
-        summary = (
-            f"Commit {self._fix(commit)} is **{verdict}**. It needs {wanted.hours:g} h of clean fuzzing for each of "
-            f"{plural(len(table), 'target')}."
-        )
-        return f"{summary}\n\n{markdown.table(['Target', 'Clean time', 'Result'], rows)}"
+        commit = commit_link(self.texts.web, result.commit)
+        if not self.campaign_held_by:
+            answer = f"Commit {commit} is **approved**."
+        elif result.met:
+            answer = (
+                f"Commit {commit} had its campaign, but is **not approved**: see the {some(self.campaign_held_by)}."
+            )
+        else:
+            answer = f"Commit {commit} is **not approved**."
+        need = f"It needs {result.hours:g} h of clean fuzzing for each of {plural(len(result.approvals), 'target')}."
+        rows = (_approval_row(approval, result.hours) for approval in result.approvals)
+        return f"{answer} {need}\n\n{markdown.table(['Target', 'Clean time', 'Result'], rows)}"
+
+
+def _approval_row(approval: Approval, hours: float) -> list[str]:
+    # Later nights on the same commit add time, which is no news once there is enough.
+    time = duration(approval.seconds) if approval.lacking else f"the full {hours:g} h"
+    outcome = "complete" if approval.approved else text(shortfall_words(approval))
+    return [name(approval.target), time, outcome]
