@@ -327,3 +327,47 @@ def test_broken_evidence_is_said_to_be_on_the_branch(hosted, history):
     hosted.publish()
     hosted.commit(UPDATE, {"findings/evidence/runs/2026-01/broken.json": "{"})
     assert f"On {UPDATE}: findings/evidence/runs/2026-01/broken.json" in hosted.publish(code=2).err
+
+
+def holding(hosted, branch, content):
+    return [name for name, each in hosted.checkout(branch).files().items() if content in each]
+
+
+@pytest.mark.parametrize("options", [(), ("--push",)])
+def test_input_that_becomes_restricted_leaves_both_branches(hosted, history, options):
+    crash(history, 3, data=b"SECRET-BYTES")
+    hosted.publish()
+    assert holding(hosted, UPDATE, b"SECRET-BYTES")
+    crash(history, 2, "json", kind="memory", function="copy_cell", data=b"SECRET-BYTES")
+    assert "git history still has it" in hosted.publish(*options).out
+    assert not holding(hosted, UPDATE, b"SECRET-BYTES") + holding(hosted, "main", b"SECRET-BYTES")
+    tip = hosted.tip()
+    hosted.publish(*options)
+    assert hosted.tip() == tip
+
+
+def test_input_restricted_on_the_default_branch_is_not_pushed_there_when_the_sync_fails(hosted, history):
+    crash(history, 3, data=b"SECRET-BYTES")
+    hosted.publish()
+    maintainer = hosted.checkout()
+    saved = maintainer.outside("input", "SECRET-BYTES")
+    maintainer.run("record", "--target", "json", "--kind", "memory", "--title", "An overrun", "--input", saved)
+    hosted.push(maintainer)
+    hosted.repo.hub.fail("/runs", 403, times=99)
+    hosted.publish("--push", code=3)
+    assert not holding(hosted, "main", b"SECRET-BYTES")
+
+
+def test_input_that_a_decision_on_the_branch_restricts_stays_there_sealed(hosted, history):
+    crash(history, 3, data=b"SECRET-BYTES")
+    history.crash(3, "json", "memory", function="copy_cell")
+    hosted.publish("--push")
+    hosted.git("branch", UPDATE, "main")
+    person = hosted.checkout(UPDATE)
+    person.run("close", "csv", "--duplicate-of", "json")
+    hosted.push(person)
+    sealed = hosted.git("ls-tree", "-r", UPDATE, "findings/sealed")
+    history.add(2)
+    hosted.publish()
+    assert not holding(hosted, UPDATE, b"SECRET-BYTES")
+    assert hosted.git("ls-tree", "-r", UPDATE, "findings/sealed") == sealed

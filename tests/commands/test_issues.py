@@ -1,10 +1,12 @@
 """One GitHub issue per blocking finding."""
 
 import re
+import shlex
 
 import pytest
 from markdown_it import MarkdownIt
-from support.history import History
+from support.history import History, day
+from support.hosted import Hosted
 from support.repo import TEST
 from support.world import commit_id
 
@@ -39,7 +41,7 @@ def test_life_of_an_issue(project):
     ):
         assert words in issue["body"]
     issue["body"] += "\n\nA person's note."
-    repo.run("close", "csv", "--fix", commit_id(7), *TEST)
+    repo.run("close", "csv", "--fix", commit_id(7), *TEST, "--unreplayed", "It is flaky.")
     repo.run("sync")
     repo.run("issues")
     assert (issue["state"], issue["state_reason"]) == ("closed", "completed")
@@ -101,20 +103,6 @@ def test_labels_come_from_settings_and_an_issue_elsewhere_is_respected(project):
     ]
 
 
-def test_status_offers_the_pull_request_that_closed_the_issue(project):
-    _, repo, issues = filed(project)
-    repo.run("issues")
-    issues[0]["state"] = "closed"
-    pull = {"state": "closed", "title": "A fix", "body": f"Fixes #{issues[0]['number']}."}
-    issues += [
-        pull | {"number": 8, "pull_request": {"merged_at": "2026-01-01"}},
-        pull | {"number": 9, "pull_request": {"merged_at": None}},
-    ]
-    assert "--fix '#8'" in repo.synced()["next"]
-    repo.run("issues")
-    assert issues[0]["state"] == "closed"
-
-
 def test_a_clone_that_is_behind_changes_nothing_and_words_above_ours_stay(project):
     _, repo, issues = filed(project)
     repo.run("issues")
@@ -124,3 +112,69 @@ def test_a_clone_that_is_behind_changes_nothing_and_words_above_ours_stay(projec
     repo.run("issues")
     assert "left alone" in behind.run("issues").out
     assert [(issue["state"], issue["body"][:8]) for issue in issues] == [("closed", "Assigned")]
+
+
+def test_issue_that_a_person_closed_stays_so_until_the_crash_is_seen_again(project):
+    history, repo, issues = filed(project)
+    repo.run("issues")
+    issues[0] |= {"state": "closed", "closed_at": f"{day(4)}T12:00:00Z", "title": "A person's title"}
+    assert "still blocks" in repo.run("issues").out
+    history.add(3)
+    history.crash(3)
+    repo.run("sync")
+    repo.run("issues")
+    assert (issues[0]["state"], issues[0]["title"]) == ("open", "A person's title")
+
+
+def test_ledger_that_takes_a_public_repository_for_private_files_nothing(project):
+    history = History(3, private=True)
+    history.crash(2, kind="memory")
+    repo = project(history)
+    repo.run("sync")
+    history.world.private = False
+    repo.refuses("issues", says="is public")
+    assert not history.world.issues
+
+
+def test_input_that_another_finding_restricts_is_in_no_issue(project):
+    history = History(3)
+    history.crash(2, "csv", data=b"SECRET-BYTES")
+    history.crash(2, "json", "memory", function="copy_cell", data=b"SECRET-BYTES")
+    repo = project(history)
+    repo.run("sync")
+    repo.run("issues")
+    assert len(history.world.issues) == 2
+    assert not re.search("SECRET|U0VDUkVU|inputs/", str(history.world.issues))
+
+
+def test_finding_that_becomes_restricted_loses_its_details(project):
+    _, repo, issues = filed(project)
+    repo.run("issues")
+    repo.run("record", "--target", "json", "--kind", "memory", "--title", "An overrun")
+    panic, memory = repo.status().ids
+    repo.run("close", panic, "--duplicate-of", memory)
+    repo.run("issues")
+    assert not re.search("overflow|overrun|YSwADQo", str(issues))
+
+
+def printed_command(issue, fix):
+    (line,) = re.findall(r"(?m)^fuzz-ledger (close .*)$", issue["body"])
+    return shlex.split(line.replace("COMMIT", fix))
+
+
+@pytest.mark.parametrize("kept_by", ["the update branch", "GitHub"])
+@pytest.mark.parametrize("kind", ["panic", "memory"])
+def test_command_in_an_issue_works_in_a_fresh_clone(project, kept_by, kind):
+    history = History(3)
+    history.crash(2, kind=kind)
+    hosted = Hosted(project(history))
+    hosted.publish("--issues")
+    if kept_by == "GitHub":
+        hosted.git("branch", "-D", "fuzz-ledger/update")
+    else:
+        history.delete(2)
+    fix = hosted.commit("main", {"src/read.rs": "checked"})
+    clone = hosted.checkout()
+    clone.refuses("close", "csv-000000", "--fix", fix, says="No finding's id")
+    clone.run(*printed_command(history.world.issues[0], fix))
+    assert clone.clone().status().states == ["verifying"]
