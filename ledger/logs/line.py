@@ -33,7 +33,9 @@ _RELAY_PREFIX = re.compile(rf"^(?:(?:{'|'.join(_LABELS)})(?: |$)){{1,3}}", re.MU
 def step_output(raw: bytes) -> str:
     """What a step printed, without the runner's timestamps or any colours."""
     text = _RUNNER_PREFIX.sub("", raw.decode(errors="replace"))
-    return _ESCAPES.sub("", text)
+    if "\x1b" in text or "\x0e" in text or "\x0f" in text:
+        return _ESCAPES.sub("", text)
+    return text
 
 
 def plain_text(raw: bytes) -> str:

@@ -34,15 +34,26 @@ class _Listening:
 
     def __init__(self, readers: tuple[Reader, ...], awake: frozenset[Reader]) -> None:
         cues = [cue for reader in readers if reader in awake for cue in reader.cues]
-        self.cues = [cue for cue in cues if not cue.latest]
         self.latest = [cue for cue in cues if cue.latest]
-        asleep = [reader for reader in readers if reader not in awake]
-        self.alarms = [(cue.anchor, reader) for reader in asleep for cue in reader.cues if cue.alone]
+        self._cues = [cue for cue in cues if not cue.latest]
+        self._alarms = [(cue, reader) for reader in readers if reader not in awake for cue in reader.cues if cue.alone]
 
-        anchors = {cue.anchor for cue in self.cues} | {anchor for anchor, _ in self.alarms}
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1  # A log may hold any bytes.
-        self.anchors = re2.compile(b"|".join(map(re2.escape, sorted(anchors))), options)
+        anchors = [re2.escape(cue.anchor) for cue in (*self._cues, *(cue for cue, _ in self._alarms))]
+        self.any_anchor = re2.compile(b"|".join(anchors), options)
+        self._each_anchor = re2.Set.SearchSet(options)
+        for anchor in anchors:
+            self._each_anchor.Add(anchor)
+        self._each_anchor.Compile()
+
+    def hear(self, raw: bytes) -> tuple[list[Cue], set[Reader]]:
+        """The cues whose anchors are in a line, in order, and the readers that it wakes."""
+        found = sorted(self._each_anchor.Match(raw) or ())
+        count = len(self._cues)
+        cues = [self._cues[index] for index in found if index < count]
+        woken = {self._alarms[index - count][1] for index in found if index >= count}
+        return cues, woken
 
 
 _listening = lru_cache(256)(_Listening)
@@ -122,20 +133,20 @@ class _Scanner:
     def _read_to(self, limit: int) -> None:
         passed = self.position  # The lines before this have had their `latest` cues handled.
         searched = self.position
-        while found := self.listening.anchors.search(self.data, searched, limit):
+        while found := self.listening.any_anchor.search(self.data, searched, limit):
             start, searched = self._line_around(found.start())
             self._pass_over(passed, start)
             passed = max(passed, start)
-            raw = self.data[start:searched]
-            self._wake(raw)
-            self._handle(start, searched, [cue for cue in self.listening.cues if cue.anchor in raw])
+            self._handle(start, searched, self._cues_in(self.data[start:searched]))
         self._pass_over(passed, limit)
 
-    def _wake(self, raw: bytes) -> None:
-        woken = {reader for anchor, reader in self.listening.alarms if anchor in raw}
+    def _cues_in(self, raw: bytes) -> list[Cue]:
+        cues, woken = self.listening.hear(raw)
         if woken:
             self.awake |= woken
             self.listening = _listening(self.readers, self.awake)
+            cues, _ = self.listening.hear(raw)
+        return cues
 
     def _pass_over(self, start: int, end: int) -> None:
         """Deal with the lines from one cue up to the next."""

@@ -18,6 +18,14 @@ def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
     log.notes.pop(reader.name, None)
 
 
+@reader.on(" [ options ] -- ", r" \[ options \] -- /path/to/")
+def _usage(log: Transcript, line: Line, found: re.Match[str]) -> None:
+    """Its help begins with the same banner as a run."""
+    if run := log.running(reader.name):
+        run.mode = "upkeep"
+        run.close(line, "finished")
+
+
 @reader.on("Scanning '", r"\[\*\] Scanning '(.+)'\.\.\.")
 def _corpus_folder(log: Transcript, line: Line, found: re.Match[str]) -> None:
     run = log.current(reader.name, line)

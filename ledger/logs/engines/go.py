@@ -27,7 +27,8 @@ def _event_output(found: re.Match[bytes]) -> bytes:
 
 def _unwrap_json(chunk: bytes) -> bytes:
     """With -json, each line of output is an event."""
-    if b'"Output":"' not in chunk:
+    # The search for a single byte is many times quicker.
+    if b"{" not in chunk or b'"Output":"' not in chunk:
         return chunk
     return _OUTPUT_EVENT.sub(_event_output, chunk)
 

@@ -100,12 +100,21 @@ def _own_check(lines: list[str]) -> Crash | None:
     return None
 
 
+def _is_deliberate(death: Crash, check: Crash) -> bool:
+    """Otherwise this may be a fault that merely followed such words, and must keep its restricted kind."""
+    if death.what in ("ILL", "TRAP") or any(frame.function == "abort" for frame in death.frames):
+        return True
+    site = check.site
+    return bool(site and any((frame.file, frame.line) == (site.file, site.line) for frame in death.frames))
+
+
 def died(log: Transcript, line: Line, death: Crash) -> None:
     """Record a death by a signal. Such words are only believed now, since a target may log them and carry on."""
     run = log.last
     if not (run and (run.suspect or run.explained)):
         lines = [text for text in line.before(8) if text.strip("= ") and "DEADLYSIGNAL" not in text]
-        if check := _own_check(lines[-4:]):
+        check = _own_check(lines[-4:])
+        if check and _is_deliberate(death, check):
             log.suspect(line, check)
     # Hardened libc++ traps without a word.
     if death.what in ("ILL", "TRAP") and death.frames and _GUARDS_MEMORY.search(death.frames[0].path):

@@ -1,4 +1,4 @@
-"""The readers and the grouping, on the logs in tests/logs/."""
+"""The readers and the grouping, on the logs in this folder."""
 
 import io
 import itertools
@@ -9,14 +9,13 @@ from pathlib import Path
 
 import pytest
 from support.history import History, clean, crashed, started
-from support.repo import TEST
-from support.world import Job, Step, commit_id
+from support.world import Job, Step
 
 from ledger.logs import scan
 from ledger.logs.signature import fingerprint, template
 from ledger.logs.standalone import read_standalone
 
-LOGS = Path(__file__).parent / "logs"
+LOGS = Path(__file__).parent
 
 
 def cases(path):
@@ -71,7 +70,7 @@ def test_grouping_of_the_real_logs_through_sync(project):
             pairs = [a == b for a, b in itertools.combinations(bugs, 2)]
             right, claimed, hidden = right + sum(pairs), claimed + len(pairs), hidden + max(len(set(bugs)) - 1, 0)
     print(f"crashes {found}, pairwise F1 {2 * right / (claimed + true):.3f}, bugs hidden {hidden}")
-    assert (found, hidden) == (117, 1)
+    assert (found, hidden) == (117, 0)
     assert 2 * right / (claimed + true) >= 0.9
 
 
@@ -164,23 +163,3 @@ def test_crash_after_a_ten_megabyte_line_is_found():
 def test_log_over_the_limit_is_not_clean(monkeypatch):
     monkeypatch.setattr(scan, "MAX_LOG_BYTES", 100)
     assert read(clean()).reading.reason == "the log is too large to read"
-
-
-def test_triage_says_new_known_or_regressed_and_writes_nothing(project):
-    history = History(6)
-    history.crash(5)
-    history.crash(5, "json", function="still_open")
-    repo = project(history)
-    repo.run("close", repo.synced().ids[0], "--fix", commit_id(4), *TEST)
-    repo.run("sync")
-    for name in ("cell", "still_open", "unheard_of"):
-        log = repo.outside(f"logs/{name}.log", crashed(function=name, line=7))
-    repo.outside("logs/corpus/seed", "not a log")
-    before = {path: path.read_bytes() for path in repo.root.rglob("*") if path.is_file()}
-    assert [each["crashes"][0]["verdict"] for each in repo.json("triage", log.parent)] == ["regressed", "known", "new"]
-    assert {path: path.read_bytes() for path in repo.root.rglob("*") if path.is_file()} == before
-
-
-def test_triage_needs_no_ledger_and_reads_standard_input(laptop):
-    assert "new" in laptop.run("triage", "-", folder="..", stdin=crashed().encode()).out
-    laptop.refuses("triage", "absent.log", says="does not exist")

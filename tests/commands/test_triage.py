@@ -1,0 +1,45 @@
+"""The `triage` command."""
+
+import json
+from pathlib import Path
+
+from support.history import History, crashed
+from support.repo import TEST
+from support.world import commit_id
+
+FORMATS = Path(__file__).parent.parent / "logs" / "formats"
+
+
+def test_triage_says_new_known_or_regressed_and_writes_nothing(project):
+    history = History(6)
+    history.crash(5)
+    history.crash(5, "json", function="still_open")
+    repo = project(history)
+    repo.run("close", repo.synced().ids[0], "--fix", commit_id(4), *TEST)
+    repo.run("sync")
+    for name in ("cell", "still_open", "unheard_of"):
+        log = repo.outside(f"logs/{name}.log", crashed(function=name, line=7))
+    repo.outside("logs/corpus/seed", "not a log")
+    before = {path: path.read_bytes() for path in repo.root.rglob("*") if path.is_file()}
+    assert [each["crashes"][0]["verdict"] for each in repo.json("triage", log.parent)] == ["regressed", "known", "new"]
+    assert {path: path.read_bytes() for path in repo.root.rglob("*") if path.is_file()} == before
+
+
+def test_triage_needs_no_ledger_and_reads_standard_input(laptop):
+    assert "new" in laptop.run("triage", "-", folder="..", stdin=crashed().encode()).out
+    laptop.refuses("triage", "absent.log", says="does not exist")
+
+
+def test_logs_in_the_shapes_of_public_reports_get_their_outcome_kind_and_bug(laptop):
+    cases = {case["log"]: case for case in map(json.loads, (FORMATS / "truth.jsonl").read_text().splitlines())}
+    bugs = {}
+    for log in laptop.json("triage", FORMATS):
+        case = cases.pop(Path(log["file"]).name)
+        assert log["outcome"] in case["outcome"].split(" or "), case
+        assert {crash["kind"] for crash in log["crashes"]} <= set(case["kinds"]), case
+        if case["bug"]:
+            signatures = {crash["signature"] for crash in log["crashes"]}
+            assert len(signatures) == case.get("count", 1), case
+            assert bugs.setdefault(case["bug"], signatures) == signatures, case
+    assert not cases
+    assert sum(map(len, bugs.values())) == len(set.union(*bugs.values()))
