@@ -21,11 +21,15 @@ def triage(
     """Say whether each crash is new, known or regressed."""
     from ledger.commands.triage import triage as read
 
-    logs, lines = read(paths, target, in_ci=in_ci()), []
+    logs = read(paths, target, in_ci=in_ci())
+    if json:
+        say_json(logs)
+        return
+    lines = []
     for log in logs:
-        lines.append(f"{log.file}: {log.outcome}" + (f" ({log.reason})" if log.reason else ""))
-        lines += [
-            f"  {crash.verdict:10}{crash.finding or crash.signature[:6]}  {crash.kind}  {crash.title or ''}".rstrip()
-            for crash in log.crashes
-        ]
-    say_json(logs) if json else say(lines or ["No log was found there."])
+        reason = f" ({log.reason})" if log.reason else ""
+        lines.append(f"{log.file}: {log.outcome}{reason}")
+        for crash in log.crashes:
+            name = crash.finding or crash.signature[:6]
+            lines.append(f"  {crash.verdict:10}{name}  {crash.kind}  {crash.title or ''}".rstrip())
+    say(lines or ["No log was found there."])

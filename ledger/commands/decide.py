@@ -139,6 +139,7 @@ def _without(
     }
     if moved_signature and file.signature == moved_signature:
         update["signature"] = rest[0].signature
+        update["traits"] = rest[0].traits
     if file.found == taken[0].date:
         update["found"] = rest[0].date
     return file.model_copy(update=update)
@@ -175,6 +176,7 @@ def split(ledger: Ledger, name: str, run: str) -> CommandResult:
         targets=(first.target,),
         found=first.date,
         signature=signature,
+        traits=first.traits,
         sightings=keys,
         disclosed=file.disclosed,
     )

@@ -14,7 +14,7 @@ from ledger.logs.signature import fingerprint
 from ledger.logs.standalone import read_standalone
 from ledger.model.base import Kind
 from ledger.model.decisions import FindingFile
-from ledger.model.evidence import Details, Evidence, Fingerprint, LocalSighting
+from ledger.model.evidence import Details, Evidence, Fingerprint, LocalSighting, traits_conflict
 from ledger.rules.assessment import Assessment
 from ledger.rules.family import Family, Member
 from ledger.rules.grouping import new_id
@@ -105,7 +105,7 @@ class Recorder:
         holder = None if report.from_log else self.holder(report.crash.data, report.target)
         if holder and report.kind in (None, holder.kind):
             return holder.id
-        return new_id(report.target, crash.signature, {*self.assessment.findings, *self.members})
+        return new_id(report.target, crash.signature, {*self.assessment.findings, *self.members}, crash.traits)
 
     def _member(self, name: str, report: Report, crash: Fingerprint) -> Member:
         if name in self.members:
@@ -114,9 +114,10 @@ class Recorder:
             member = self.ledger.query.family(name).original
             return replace(member, file=self.ledger.query.whole_file(member))
         kind = report.kind or crash.kind
-        return Member(
-            name, FindingFile(kind=kind, targets=(report.target,), found=report.date, signature=crash.signature), []
+        file = FindingFile(
+            kind=kind, targets=(report.target,), found=report.date, signature=crash.signature, traits=crash.traits
         )
+        return Member(name, file, [])
 
     def _with_typed(self, file: FindingFile, report: Report) -> FindingFile:
         typed = {"title": report.title, "severity": report.severity, "issue": report.issue}
@@ -148,8 +149,11 @@ class Recorder:
     def add(self, report: Report) -> str:
         """Gives the id of its finding."""
         crash = report.fingerprint
+        if (twin := self.sightings.get(crash.key)) and traits_conflict(twin.crash.traits, crash.traits):
+            # Two bugs with one signature, in one log.
+            crash = crash.model_copy(update={"key": f"local-{digest(crash.key, *crash.traits, size=8)}"})
         name = self._finding_for(report, crash)
-        self.index.add(name, crash.signature, crash.alternatives)
+        self.index.add(name, crash.signature, crash.alternatives, crash.traits)
         sighting = LocalSighting(
             source=report.source,
             date=report.date,

@@ -1,76 +1,146 @@
-"""Says of each crash in some logs whether it is new, known or back."""
+"""Says of each crash in some logs whether it is new, known or back. It writes nothing."""
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from ledger.errors import LedgerError
+from ledger.logs.crash import Crash
 from ledger.logs.signature import fingerprint
 from ledger.logs.standalone import Log, read_standalone
 from ledger.model import output
-from ledger.model.base import RESTRICTED_KINDS
+from ledger.model.evidence import Fingerprint
 from ledger.output.causes import CAUSES
+from ledger.rules.grouping import Index
+from ledger.rules.records import Finding
+from ledger.rules.restriction import Restriction
 from ledger.store.workspace import SETTINGS, Workspace, find_root
+from ledger.text import digest
+
+_LOG_SUFFIXES = (".log", ".txt", ".out")
 
 
-def _logs(paths: Sequence[str]) -> Iterator[tuple[str, Log]]:
-    for name in paths:
+def _read(path: Path) -> Log:
+    with path.open("rb") as stream:
+        return read_standalone(stream)
+
+
+def _logs_in(folder: Path) -> Iterator[tuple[str, Log]]:
+    for path in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if is_hidden or not path.is_file():
+            continue
+        log = _read(path)
+        # A folder holds inputs and corpora too, which are not worth a line each.
+        if log.runs or log.build_failed or path.suffix.lower() in _LOG_SUFFIXES:
+            yield str(path), log
+
+
+def _logs(names: Sequence[str]) -> Iterator[tuple[str, Log]]:
+    for name in names:
+        path = Path(name)
         if name == "-":
             yield name, read_standalone(sys.stdin.buffer)
-            continue
-        if not (path := Path(name)).exists():
+        elif path.is_dir():
+            yield from _logs_in(path)
+        elif path.exists():
+            yield name, _read(path)
+        else:
             raise LedgerError(f"{name} does not exist. Give a log, a folder of logs, or - for standard input.")
-        inside = sorted(
-            each
-            for each in path.rglob("*")
-            if each.is_file() and not any(part[0] == "." for part in each.relative_to(path).parts)
+
+
+@dataclass(slots=True)
+class _Known:
+    """What the ledger knows. Outside a project, nothing."""
+
+    index: Index = field(default_factory=Index)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    restriction: Restriction = field(default_factory=Restriction)
+    head_has_fix: dict[tuple[str, ...], bool | None] = field(default_factory=dict)
+
+
+def _ask_the_ledger(root: Path) -> _Known:
+    # Without a crash to look up, importing these would be most of the time taken.
+    from ledger.commands.placing import place_offline
+    from ledger.store.ledger import Ledger
+
+    workspace = Workspace(root)
+    with Ledger(workspace, read_only=True) as ledger:
+        known = _Known(ledger.index(), ledger.assess().findings, ledger.restriction())
+        if head := workspace.git.resolve("HEAD"):
+            known.head_has_fix = dict(place_offline(ledger, head).has_change)
+    return known
+
+
+class _Triage:
+    def __init__(self, known: _Known, *, in_ci: bool) -> None:
+        self.known = known
+        self.in_ci = in_ci
+        self._bugs = Index()  # Of the crashes in these logs, grouped as the ledger would group them.
+        self._labels: set[str] = set()
+
+    def _label(self, crash: Fingerprint) -> str:
+        """The signature of the first crash of this bug, made unique where two bugs share one."""
+        label = self._bugs.find(crash)
+        if not label:
+            label = crash.signature
+            if label in self._labels:
+                label = digest(label, *crash.traits)
+        self._labels.add(label)
+        self._bugs.add(label, crash.signature, crash.alternatives, crash.traits)
+        return label
+
+    def _verdict(self, finding: Finding | None) -> Literal["new", "known", "regressed"]:
+        """The logs are taken to be of HEAD."""
+        if not finding:
+            return "new"
+        has_fix = self.known.head_has_fix.get(finding.fixes)
+        if has_fix or finding.state == "regressed" or (finding.state == "fixed" and has_fix is None):
+            return "regressed"
+        return "known"
+
+    def _is_hidden(self, crash: Fingerprint, finding: Finding | None) -> bool:
+        if not self.in_ci:
+            return False
+        # A check of memory may now be told from the plain panic that its finding was taken for.
+        if finding and (finding.restricted or finding.kind == crash.kind):
+            return finding.restricted
+        return self.known.restriction.covers_kind(crash.kind)
+
+    def crash(self, crash: Crash, target: str) -> output.Crash:
+        found = fingerprint(crash, target, "", "", "triage")
+        findings = self.known.findings
+        match = findings.get(self.known.index.find(found) or "")
+        original = findings.get(match.duplicate_of or match.id) if match else None
+        return output.Crash(
+            kind=crash.kind,
+            verdict=self._verdict(original),
+            finding=original.id if original else None,
+            signature=self._label(found),
+            target=target or None,
+            title=None if self._is_hidden(found, match) else crash.title,
         )
-        for file in inside if path.is_dir() else [path]:
-            with file.open("rb") as stream:
-                log = read_standalone(stream)
-            # A folder holds inputs and corpora too, which are not worth a line each.
-            if file is path or log.runs or log.build_failed or file.suffix.lower() in (".log", ".txt", ".out"):
-                yield name if file is path else str(file), log
+
+    def log(self, name: str, log: Log, target: str | None) -> output.Triaged:
+        judged = [(crash, self.crash(crash, target or named)) for crash, named in log.crashes]
+        # A title may quote the input, which is restricted if any crash that it causes is.
+        secret_inputs = {crash.input_name for crash, each in judged if each.title is None} - {""}
+        bugs: dict[str, output.Crash] = {}
+        for crash, each in judged:
+            title = None if crash.input_name in secret_inputs else each.title
+            bugs.setdefault(each.signature, each.model_copy(update={"title": title}))
+        cause = log.reading.cause
+        reason = CAUSES[cause] if cause else ""
+        return output.Triaged(file=name, outcome=log.reading.outcome, reason=reason, crashes=list(bugs.values()))
 
 
 def triage(paths: Sequence[str], target: str | None, *, in_ci: bool) -> list[output.Triaged]:
-    logs, root = list(_logs(paths)), find_root(Path.cwd())
-    standing, contained = None, dict[str, bool | None]()
+    logs = list(_logs(paths))
+    root = find_root(Path.cwd())
+    known = _Known()
     if root and (root / SETTINGS).exists() and any(log.crashes for _, log in logs):
-        # Without a crash to look up, the database's start-up would be most of the time taken.
-        from ledger.sources.sync.ancestry import place
-        from ledger.store.ledger import Ledger
-
-        with Ledger(workspace := Workspace(root), read_only=True) as ledger:
-            standing = ledger.standing()
-        contained = place(standing, workspace.git, None, head) if (head := workspace.git.resolve("HEAD")) else {}
-
-    def judged(log: Log) -> Iterator[output.Crash]:
-        for crash, named in log.crashes:
-            sighting = fingerprint(crash, target or named, "", "", "triage")
-            known = standing.original(match) if standing and (match := standing.match(sighting)) else None
-            back = known and (
-                known.state == "regressed"
-                or (known.state == "fixed" and contained.get(known.id) is not False)
-                or contained.get(known.id)
-            )
-            sensitive = crash.kind in RESTRICTED_KINDS and not (standing and standing.records.private)
-            hidden = in_ci and (match.restricted if standing and known and match else sensitive)
-            yield output.Crash(
-                kind=crash.kind,
-                verdict="regressed" if back else "known" if known else "new",
-                finding=known.id if known else None,
-                signature=sighting.signature,
-                target=target or named or None,
-                title=None if hidden else crash.title,
-            )
-
-    return [
-        output.Triaged(
-            file=name,
-            outcome=log.reading.outcome,
-            reason=CAUSES[log.reading.cause] if log.reading.cause else "",
-            crashes=list({each.signature: each for each in judged(log)}.values()),
-        )
-        for name, log in logs
-    ]
+        known = _ask_the_ledger(root)
+    judging = _Triage(known, in_ci=in_ci)
+    return [judging.log(name, log, target) for name, log in logs]

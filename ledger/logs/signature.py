@@ -13,7 +13,7 @@ from itertools import pairwise, takewhile
 
 from ledger.logs.crash import Crash
 from ledger.logs.frames import Frame
-from ledger.model.evidence import Fingerprint
+from ledger.model.evidence import Fingerprint, traits_conflict
 from ledger.text import digest
 
 WANDER = 3  # How many calls below a hanging loop a timer may strike and still be taken for that loop.
@@ -151,9 +151,9 @@ def _column(crash: Crash) -> str:
     return ""
 
 
-def _traits(crash: Crash) -> dict[str, str]:
+def _traits(crash: Crash) -> tuple[str, ...]:
     if crash.kind in _WANDERING_KINDS:
-        return {}
+        return ()
     traits = {"detail": crash.detail, "column": _column(crash)}
     if crash.blamed:
         traits["folder"] = _folder(crash.blamed)
@@ -162,7 +162,7 @@ def _traits(crash: Crash) -> dict[str, str]:
         traits["line"] = crash.site.line
     if crash.hides_cause:
         traits["input"] = crash.input_name
-    return {name: digest(name, value, size=8) for name, value in traits.items() if value}
+    return tuple(f"{name}:{digest(name, value, size=8)}" for name, value in traits.items() if value)
 
 
 def _callers(crash: Crash) -> str:
@@ -207,7 +207,7 @@ def fingerprints(
     found: dict[str, tuple[Crash, Fingerprint]] = {}
     for crash in crashes:
         new = fingerprint(crash, target, commit, occasion, prefix)
-        if new.key in found and new.conflicts_with(found[new.key][1].traits):
+        if new.key in found and traits_conflict(new.traits, found[new.key][1].traits):
             new = fingerprint(crash, target, commit, f"{occasion} {new.traits}", prefix)
         # Of several reports of one bug, the first that comes with its input is the most useful.
         if new.key not in found or (crash.input_name and not found[new.key][0].input_name):

@@ -59,6 +59,7 @@ class FindingFile(Stored):
     targets: Annotated[Texts, Field(min_length=1)]
     found: Day | None = None
     signature: str | None = None  # Crashes with this signature are sightings of it.
+    traits: Texts = ()  # Unless they differ in one of these.
     sightings: Texts = ()  # Sightings that were split off into it, whatever their signature.
     disclosed: bool = False
     introduced: Annotated[str, AnyCase, AfterValidator(_commit_id)] | None = None  # The commit that brought it in.

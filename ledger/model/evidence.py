@@ -1,6 +1,7 @@
 """The files under findings/evidence/. Each is written once, under a name that comes from its content."""
 
 import datetime as dt
+from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AliasChoices, AwareDatetime, Field
@@ -36,12 +37,14 @@ class Fingerprint(Model):
     callers: str = ""  # A digest of the project's calls that led to the crash. Empty if the log has no stack.
     line: str = ""  # A digest of the source file and line. Empty if the log gives none.
     input: str = ""  # The git blob id of the crashing input, if the input was to be had.
-    # Digests, by name, of details that tell apart two bugs with one signature. A report may lack any of them.
-    traits: dict[str, str] = {}
+    # Details that tell apart two bugs with one signature, each as "name:digest". A report may lack any of them.
+    traits: tuple[str, ...] = ()
 
-    def conflicts_with(self, traits: dict[str, str]) -> bool:
-        """Whether a crash with this signature and those traits is another bug."""
-        return any(traits.get(name, value) != value for name, value in self.traits.items())
+
+def traits_conflict(one: Iterable[str], other: Iterable[str]) -> bool:
+    """Whether two crashes with one signature are different bugs: both have some trait, and differ in it."""
+    every = {*one, *other}
+    return len({trait.partition(":")[0] for trait in every}) < len(every)
 
 
 class Result(Model):

@@ -38,7 +38,9 @@ class Member:
             return self.file
         first = self.sightings[0]
         signature = first.former_signature or first.signature
-        return FindingFile(kind=first.kind, targets=(first.target,), found=first.date, signature=signature)
+        return FindingFile(
+            kind=first.kind, targets=(first.target,), found=first.date, signature=signature, traits=first.traits
+        )
 
 
 @dataclass(frozen=True, slots=True)

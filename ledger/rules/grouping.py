@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from ledger.model.evidence import Alias, Fingerprint
+from ledger.model.evidence import Alias, Fingerprint, traits_conflict
 from ledger.rules.records import Mark, Sighting, Target
-from ledger.text import slug
+from ledger.text import digest, slug
 
 
 class Pin(NamedTuple):
@@ -16,9 +16,13 @@ class Pin(NamedTuple):
     finding: str
     signature: str | None
     sightings: tuple[str, ...]
+    traits: tuple[str, ...] = ()
 
 
-def new_id(target: str, signature: str, taken: Container[str]) -> str:
+def new_id(target: str, signature: str, taken: Container[str], traits: Sequence[str] = ()) -> str:
+    if traits and f"{slug(target)}-{signature[:6]}" in taken:
+        # A second bug with this signature.
+        signature = digest(signature, *traits)
     for size in (6, 8, 12):
         name = f"{slug(target)}-{signature[:size]}"
         if name not in taken:
@@ -26,27 +30,47 @@ def new_id(target: str, signature: str, taken: Container[str]) -> str:
     return f"{slug(target)}-{signature}-2"
 
 
+# The findings with one signature, oldest first, each with the traits that its sightings have shown.
+_Claims = dict[str, tuple[str, ...]]
+
+
+def _claim(claims: _Claims, finding: str, traits: tuple[str, ...]) -> None:
+    known = claims.setdefault(finding, traits)
+    if known != traits and not traits_conflict(known, traits):
+        claims[finding] = tuple(dict.fromkeys((*known, *traits)))
+
+
+def _best_claim(claims: _Claims, traits: tuple[str, ...]) -> str | None:
+    """Of the findings that the traits do not rule out, the first that shares the most."""
+    possible = [name for name, known in claims.items() if known == traits or not traits_conflict(known, traits)]
+    if len(possible) == 1:
+        return possible[0]
+    return max(possible, key=lambda name: len(set(claims[name]).intersection(traits)), default=None)
+
+
 class Index:
     """Finds the finding that a crash belongs to.
 
     A crash matches one with its own signature, or one that shows the same place with more or less detail: a timeout
-    caught deeper inside the same loop, or the same warning with and without a stack.
+    caught deeper inside the same loop, or the same warning with and without a stack. It never matches one from which
+    it differs in a trait.
     """
 
     def __init__(self) -> None:
-        self._by_signature: dict[str, str] = {}
-        self._by_alternative: dict[str, str] = {}
+        self._by_signature: dict[str, _Claims] = {}
+        self._by_alternative: dict[str, _Claims] = {}
 
-    def add(self, finding: str, signature: str, alternatives: Iterable[str] = ()) -> None:
-        self._by_signature.setdefault(signature, finding)
+    def add(self, finding: str, signature: str, alternatives: Iterable[str] = (), traits: tuple[str, ...] = ()) -> None:
+        _claim(self._by_signature.setdefault(signature, {}), finding, traits)
         for alternative in alternatives:
-            self._by_alternative.setdefault(alternative, finding)
+            _claim(self._by_alternative.setdefault(alternative, {}), finding, traits)
 
     def find(self, crash: Fingerprint | Sighting) -> str | None:
         for signature in (crash.former_signature, crash.signature, *crash.alternatives):
-            if signature and signature in self._by_signature:
-                return self._by_signature[signature]
-        return self._by_alternative.get(crash.signature)
+            claims = self._by_signature.get(signature or "")
+            if claims and (finding := _best_claim(claims, crash.traits)):
+                return finding
+        return _best_claim(self._by_alternative.get(crash.signature, {}), crash.traits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,17 +92,16 @@ def _pinned(sightings: Sequence[Sighting], pins: Sequence[Pin], aliases: Iterabl
     """Ids that people or pages already use come first, so they stay put whatever turns up later."""
     by_key = {sighting.key: sighting for sighting in sightings}
     first_with = {_first_signature(sighting): sighting for sighting in reversed(sightings)}
-    signatures = [(pin.finding, pin.signature) for pin in pins if pin.signature]
-    signatures += sorted(
-        (alias.finding, _first_signature(by_key[alias.sighting])) for alias in aliases if alias.sighting in by_key
-    )
+    claims = [(pin.finding, pin.signature, pin.traits) for pin in pins if pin.signature]
+    for finding, key in sorted((alias.finding, alias.sighting) for alias in aliases if alias.sighting in by_key):
+        claims.append((finding, _first_signature(by_key[key]), by_key[key].traits))
     index = Index()
-    for finding, signature in signatures:
-        index.add(finding, signature)
-    for finding, signature in signatures:
+    for finding, signature, traits in claims:
+        index.add(finding, signature, traits=traits)
+    for finding, signature, traits in claims:
         if first := first_with.get(signature):
-            index.add(finding, first.signature, first.alternatives)
-    return index, {pin.finding for pin in pins} | {finding for finding, _ in signatures}
+            index.add(finding, first.signature, first.alternatives, traits)
+    return index, {pin.finding for pin in pins} | {finding for finding, _, _ in claims}
 
 
 def _was_clean_between(target: Target | None, start: date, end: date) -> bool:
@@ -109,12 +132,12 @@ def group(
             if last and not finding and not _was_clean_between(targets.get(sighting.target), last.date, sighting.date):
                 finding = findings[last.key]
             last_unexplained[sighting.target] = sighting
-        finding = finding or new_id(sighting.logged_as, _first_signature(sighting), taken)
+        finding = finding or new_id(sighting.logged_as, _first_signature(sighting), taken, sighting.traits)
         taken.add(finding)
         findings[sighting.key] = finding
-        index.add(finding, sighting.signature, sighting.alternatives)
+        index.add(finding, sighting.signature, sighting.alternatives, sighting.traits)
         if sighting.former_signature:
-            index.add(finding, sighting.former_signature)
+            index.add(finding, sighting.former_signature, traits=sighting.traits)
     return Grouping(findings, index)
 
 

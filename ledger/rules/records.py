@@ -169,6 +169,7 @@ class Sighting:
     signature: str
     former_signature: str | None = None
     alternatives: tuple[str, ...] = ()
+    traits: tuple[str, ...] = ()
     has_no_location: bool = False
     callers: str = ""
     line: str = ""

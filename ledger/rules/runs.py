@@ -59,6 +59,7 @@ def _sighting(crash: Fingerprint, day: date, target: str, logged_as: str, commit
         signature=crash.signature,
         former_signature=crash.former_signature,
         alternatives=crash.alternatives,
+        traits=crash.traits,
         has_no_location=crash.has_no_location,
         callers=crash.callers,
         line=crash.line,

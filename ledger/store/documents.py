@@ -94,6 +94,7 @@ def _add_finding_file(rows: Rows, source: Source, finding: str, file: FindingFil
             finding,
             source.place == "private",
             file.signature,
+            file.traits,
             file.sightings,
             duplicate_of,
             bool(file.seeds),

@@ -111,7 +111,7 @@ class Queries:
         return [file for own in self.files(FILE.has_seeds).values() for file in own]
 
     def pins(self) -> list[Pin]:
-        query = select(FILE.finding, FILE.signature, FILE.sightings).where(~FILE.is_private)
+        query = select(FILE.finding, FILE.signature, FILE.sightings, FILE.traits).where(~FILE.is_private)
         return [Pin(*row) for row in self.connection.execute(query.order_by(FILE.finding, FILE.path)).all()]
 
     # Findings.

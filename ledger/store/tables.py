@@ -66,6 +66,7 @@ class FindingFile(SQLModel, table=True):
     finding: str = Field(index=True)
     is_private: bool
     signature: str | None
+    traits: tuple[str, ...] = _list()
     sightings: tuple[str, ...] = _list()
     duplicate_of: str | None  # What its last decision says.
     has_seeds: bool
@@ -179,6 +180,7 @@ class Sighting(SQLModel, table=True):
     signature: str
     former_signature: str | None
     alternatives: tuple[str, ...] = _list()
+    traits: tuple[str, ...] = _list()
     has_no_location: bool
     callers: str
     line: str

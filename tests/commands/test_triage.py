@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from support.history import History, crashed
+from support.history import History, crashed, job
 from support.repo import TEST
 from support.world import commit_id
 
@@ -43,3 +43,24 @@ def test_logs_in_the_shapes_of_public_reports_get_their_outcome_kind_and_bug(lap
             assert bugs.setdefault(case["bug"], signatures) == signatures, case
     assert not cases
     assert sum(map(len, bugs.values())) == len(set.union(*bugs.values()))
+
+
+def test_in_ci_no_title_is_shown_for_an_input_that_is_restricted(laptop):
+    warning = "a.c:6:1: runtime error: index 9 out of bounds for type 'char[8]'\nthread"
+    log = laptop.outside("fuzz.log", crashed().replace("thread", warning))
+    assert all(crash["title"] for crash in laptop.json("triage", log)[0]["crashes"])
+    laptop.env["CI"] = "true"
+    hidden = laptop.json("triage", log)[0]["crashes"]
+    assert [(crash["kind"], crash["title"]) for crash in hidden] == [("undefined", None), ("panic", None)]
+
+
+@pytest.mark.parametrize("closed", [0, 1])
+def test_two_bugs_with_one_signature_keep_their_ids_whichever_is_decided(project, closed):
+    history = History(4)
+    for ago, column in ((4, 9), (3, 30), (2, 9), (1, 30)):
+        history.put(ago, job("csv", crashed("csv").replace(":40:9", f":40:{column}"), "failure"))
+    repo = project(history)
+    before = {each["id"]: each["runs"] for each in repo.synced()["findings"]}
+    assert [len(runs) for runs in before.values()] == [2, 2]
+    repo.run("close", list(before)[closed], "--as", "wontfix", "--reason", "Harmless.")
+    assert {each["id"]: each["runs"] for each in repo.synced()["findings"]} == before

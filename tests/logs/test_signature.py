@@ -9,6 +9,7 @@ import pytest
 from ledger.logs.read import read_log
 from ledger.logs.signature import fingerprint, fingerprints
 from ledger.logs.standalone import read_standalone
+from ledger.model.evidence import traits_conflict
 
 LOGS = Path(__file__).parent
 START = "INFO: Seed: 1\n#2\tINITED cov: 9 ft: 9 corp: 2/2b exec/s: 0 rss: 1Mb\n"
@@ -27,7 +28,7 @@ def of(text, target="csv"):
 def same_bug(one, other):
     one, other = of(one), of(other)
     related = one.signature in (other.signature, *other.alternatives) or other.signature in one.alternatives
-    return related and not one.conflicts_with(other.traits)
+    return related and not traits_conflict(one.traits, other.traits)
 
 
 def stack(*frames):
