@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ledger.cli.app import Json, app, example, targets
+from ledger.cli.app import Json, app, day, example, opened, targets, words
+from ledger.cli.finish import finish
 from ledger.cli.terminal import in_ci, say, say_json
 
 
@@ -33,3 +34,29 @@ def triage(
             name = crash.finding or crash.signature[:6]
             lines.append(f"  {crash.verdict:10}{name}  {crash.kind}  {crash.title or ''}".rstrip())
     say(lines or ["No log was found there."])
+
+
+@app.command(epilog=example("night fuzz.log --target csv", 'night logs/*.log --url "$CI_JOB_URL"'))
+def night(
+    logs: Annotated[
+        list[str], typer.Argument(metavar="LOG...", help="The fuzzers' output of one run, or - for standard input.")
+    ],
+    target: Annotated[
+        str | None, typer.Option(metavar="T", autocompletion=targets, help="The target, if the logs do not name it.")
+    ] = None,
+    commit: Annotated[str | None, typer.Option(metavar="REV", help="What was fuzzed. Default: HEAD.")] = None,
+    date: Annotated[
+        str | None, typer.Option("--date", metavar="DATE", help="The night. Default: today, in UTC.")
+    ] = None,
+    url: Annotated[str | None, typer.Option("--url", metavar="URL", help="Where the run can be seen.")] = None,
+    json: Json = False,
+) -> None:
+    """Record a run from any other CI system, or from cron. Exits 1 on a crash."""
+    from ledger.commands.night import Given, record_night
+
+    if target is not None:
+        target = words(target, "--target")
+    if commit is not None:
+        commit = words(commit, "--commit")
+    with opened() as ledger:
+        finish(record_night(ledger, logs, Given(target, commit, day(date), url)), ledger.workspace, ledger, json=json)

@@ -1,14 +1,17 @@
 """Commands that get a project started."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ledger.cli.app import Json, app, example
 from ledger.cli.finish import finish
-from ledger.cli.terminal import say
+from ledger.cli.terminal import in_ci, say
 from ledger.errors import LedgerError
+
+if TYPE_CHECKING:
+    from ledger.model.settings import Settings
 
 
 @app.command(epilog=example("demo"))
@@ -42,29 +45,43 @@ def init(
     issues: Annotated[
         bool | None, typer.Option("--issues/--no-issues", help="With --ci: keep a GitHub issue per blocking finding.")
     ] = None,
+    tags: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="With --ci: the tags that start the gate; may be repeated."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Find the fuzzing workflows and write the settings."""
     from ledger.commands.init import init as set_up
     from ledger.store.workspace import Workspace, find_root
 
-    if (push, issues) != (None, None) and not ci:
-        raise LedgerError("--push and --issues are about the workflows. Add --ci.")
+    if not ci and (push is not None or issues is not None or tags):
+        raise LedgerError("--push, --issues and --tags are about the workflows. Add --ci.")
     root = find_root(Path.cwd()) or Path.cwd()
-    did, workspace = set_up(Workspace(root), repo, workflow or []), Workspace(root)
-    steps = (
-        ["fuzz-ledger sync        read the runs that GitHub still has"]
-        if workspace.settings.workflows
-        else ["fuzz-ledger record --target NAME --log FILE"]
-    )
+    result = set_up(Workspace(root), repo, workflow or [], in_ci=in_ci())
+    workspace = Workspace(root)
     if ci:
         from ledger.commands.install import install
 
-        installed = install(workspace, push=push, issues=issues)
-        did.messages += installed.messages
-        did.files += installed.files
-        steps = ["fuzz-ledger render      then commit everything and push"]
-    elif workspace.settings.workflows:
-        steps.append("fuzz-ledger init --ci   write workflows that keep the ledger by themselves")
-    finish(did, workspace, json=json)
-    say([] if json else [f"{'Then:' if index else 'Next:'} {step}" for index, step in enumerate(steps)])
+        installed = install(workspace, push=push, issues=issues, tags=tags or None)
+        result.messages += installed.messages
+        result.files += installed.files
+    finish(result, workspace, json=json)
+    if not json:
+        first, *later = _next_steps(workspace.settings, ci=ci)
+        say([f"Next: {first}", *(f"Then: {step}" for step in later)])
+
+
+def _next_steps(settings: "Settings", *, ci: bool) -> list[str]:
+    if ci:
+        return ["fuzz-ledger render      then commit everything and push"]
+    if settings.workflows:
+        return [
+            "fuzz-ledger sync        read the runs that GitHub still has",
+            "fuzz-ledger init --ci   write workflows that keep the ledger by themselves",
+        ]
+    if settings.criteria.campaign:
+        return ["fuzz-ledger campaign --dry-run"]
+    if "log" in settings.nights_from:
+        return ["fuzz-ledger night LOG --target NAME"]
+    return ["fuzz-ledger record --target NAME --log FILE"]

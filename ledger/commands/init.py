@@ -1,198 +1,290 @@
 """Finds the repository, its fuzzing workflows and its docs page, and writes the first settings."""
 
-import json
-import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
+from statistics import median_low
 
-import tomlkit
-
+from ledger.commands.first_settings import campaign_table, extended_settings, new_settings
 from ledger.commands.result import CommandResult
+from ledger.commands.seal import set_up_key
 from ledger.commands.sync import visibility_news
 from ledger.errors import CannotTell, LedgerError
-from ledger.model.settings import Settings
+from ledger.model.evidence import UnreadStep
+from ledger.model.settings import Settings, repository_name
 from ledger.output.page.layout import has_findings_heading
-from ledger.rules.cadence import cadence as cadence_in_settings
-from ledger.rules.schedule import cadence
-from ledger.sources.github import host, runs
+from ledger.output.unreadable import unreadable_lines
+from ledger.rules import schedule
+from ledger.rules.cadence import Cadence, cadence
+from ledger.sources import survey
+from ledger.sources.github import runs
 from ledger.sources.github.client import Client, Refused
-from ledger.sources.sync import workflows
-from ledger.sources.sync.workflows import Workflow
-from ledger.store import files
+from ledger.sources.github.shapes import Repository, Run
+from ledger.sources.sync import plan, workflows
+from ledger.sources.sync.attempt import AttemptReader
+from ledger.sources.sync.workflow_file import FOLDER, Workflow
+from ledger.store import files, ignored
 from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
 from ledger.store.parsing import parse_toml
 from ledger.store.workspace import SETTINGS, Workspace
 from ledger.text import some
 
-GITIGNORE = b"/.cache/\n/.private/\n"
-GITATTRIBUTES = (
-    b"# Inputs must stay byte for byte, whatever git does to line ends.\ninputs/** binary\nevidence/** -text "
-    b"linguist-generated\n"
-)
-DEFAULTS = """
-# Defaults. To change one, write it above any [table], without the #.
-#   weeks = 4      Weeks of clean nights that the clock needs.
-#   every = 1      Nights that one clean run covers.
-#   max_gap = 3    Missed nights in a row that pause the count; one more resets it.
-"""
+# A workflow that ran on so many days of the last two weeks has a rhythm, though its file has no schedule.
+REGULAR_DAYS = 5
+_OTHER_SOURCES = ("push", "workflow_run", "workflow_dispatch")
 
 
-def origin(workspace: Workspace) -> str | None:
-    """OWNER/NAME, if a remote is on GitHub. In a fork, the runs that count are upstream's."""
-    for remote in ("upstream", "origin"):
-        url = workspace.git.ask("remote", "get-url", remote) or ""
-        found = re.fullmatch(r"(?:\w+://)?(?:[^@/]+@)?([^/:]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?", url)
-        if found and (
-            re.search(r"github|\.ghe\.com$", found[1].lower()) or found[1].lower() == host.web_host().partition(":")[0]
-        ):
-            return found[2]
-    return None
+class _NoSuchRepository(CannotTell):
+    pass
 
 
-def docs_page(workspace: Workspace) -> str:
-    listed = (
-        workspace.git.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(icase)*.md", "*.mdx")
-        or ""
-    )
-    pages = sorted(
-        filter(None, listed.split("\0")), key=lambda name: ("fuzz" not in name.lower(), name.count("/"), name)
-    )
-    pages = [
-        name
-        for name in pages
-        if (path := workspace.root / name).is_file() and not path.is_symlink() and not name.startswith("findings/")
-    ]
-    with_heading = (name for name in pages if has_findings_heading((workspace.root / name).read_bytes()))
-    named = (name for name in pages if Path(name).stem.lower() in ("fuzzing", "fuzz"))
-    return next(with_heading, None) or next(named, "docs/fuzzing.md")
+@dataclass(frozen=True, slots=True)
+class _GitHub:
+    client: Client
+    repository: Repository
+
+    def recent_runs(self, workflow: Workflow) -> list[Run]:
+        """Those of the first page that have finished and count. Empty if GitHub does not say."""
+        try:
+            listed = runs.list_runs(self.client, workflow.file, date.max).runs
+        except CannotTell:
+            return []
+        return [run for run in listed if run.status == "completed" and plan.counts(run, self.repository, Settings())]
 
 
-def _all_workflows(workspace: Workspace, client: Client | None) -> dict[str, Workflow]:
-    found = workflows.local(workspace.root)
-    for item in client.listing("/actions/workflows", "workflows")[0] if client else ():
-        folder, _, file = item["path"].rpartition("/")
-        if (
-            client
-            and folder == workflows.FOLDER
-            and file not in found
-            and (remote := workflows.workflow_in(workflows.github_files(client), file))
-        ):
-            found[file] = remote
-    return found
+class _Project:
+    """The workflows of the checkout, and those that only GitHub has."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.github: _GitHub | None = None
+        self.workflows = workflows.local(workspace.root)
+        self._files = dict.fromkeys(self.workflows, workflows.checkout_files(workspace.root))
+
+    def ask_github(self, repo: str) -> str | None:
+        """Gives the reason if it could not."""
+        try:
+            client = Client.connect(repo)
+            self.github = _GitHub(client, _repository(client))
+            on_github = workflows.github_files(client)
+            for file in workflows.names_on_github(client):
+                if file not in self.workflows and (workflow := workflows.workflow_in(on_github, file)):
+                    self.workflows[file] = workflow
+                    self._files[file] = on_github
+        except _NoSuchRepository:
+            raise
+        except CannotTell as error:
+            return str(error)
+        return None
+
+    def fuzzing(self) -> list[Workflow]:
+        return [each for file, each in self.workflows.items() if workflows.seems_to_fuzz(each, self._files[file])]
+
+    def starts_known_engine(self, workflow: Workflow) -> bool:
+        return workflows.starts_known_engine(workflow, self._files[workflow.file])
+
+    def targets(self, chosen: Sequence[Workflow]) -> set[str]:
+        return {target for each in chosen for target in workflows.named_targets(each, self._files[each.file])}
 
 
-def _text(repo: str | None, chosen: list[Workflow], workspace: Workspace) -> str:
-    paces = {each.file: cadence(each.crons, workspace.now) for each in chosen if each.crons}
-    values: dict[str, object] = {
-        "format": 1,
-        "repo": repo,
-        "workflows": [each.file for each in chosen] or None,
-        "docs": docs_page(workspace),
-    }
-    if len(set(paces.values())) == 1 and (pace := next(iter(paces.values()))) != (1, 3):
-        values |= {"every": pace[0], "max_gap": pace[1]}
-    text = "# Settings for fuzz-ledger.\n" + tomlkit.dumps(
-        {key: value for key, value in values.items() if value is not None}
-    )
-    if len(set(paces.values())) > 1:
-        text += "".join(
-            f"cadence.{json.dumps(file)} = {{ every = {every}, max_gap = {gap} }}\n"
-            for file, (every, gap) in paces.items()
-            if (every, gap) != (1, 3)
-        )
-    return text + DEFAULTS
-
-
-def _extended(workspace: Workspace, repo: str | None, chosen: list[Workflow]) -> bytes:
-    """Running init again adds what was asked for and changes nothing else."""
-    old, settings = files.read_bytes(workspace.root / SETTINGS), workspace.settings
-    added = [each for each in chosen if each.file not in settings.workflows]
-    if not added and repo == settings.repo:
-        return old
-    document = tomlkit.parse(files.decode(old, SETTINGS))
-    document["repo"] = repo
-    if added:
-        document["workflows"] = [*settings.workflows, *(each.file for each in added)]
-    for each in (each for each in added if each.crons):
-        every, gap = cadence(each.crons, workspace.now)
-        if (every, gap) != (settings.every, settings.max_gap):
-            document.setdefault("cadence", tomlkit.table(is_super_table=True))[each.file] = {
-                "every": every,
-                "max_gap": gap,
-            }
-    return tomlkit.dumps(document).encode()
-
-
-def init(workspace: Workspace, repo: str | None, named: Sequence[str]) -> CommandResult:
-    exists, did = (workspace.root / SETTINGS).exists(), CommandResult()
-    repo = repo or (workspace.settings.repo if exists else None) or origin(workspace)
-    if repo and not re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", repo):
-        raise LedgerError(f"{repo!r} is not a repository. Write it as OWNER/NAME.")
-    client = repository = None
+def _repository(client: Client) -> Repository:
     try:
-        client = Client.connect(repo) if repo else None
-        repository = runs.repository(client) if client else None
-        found = _all_workflows(workspace, client)
-    except CannotTell as error:
-        if isinstance(error, Refused) and error.status == 404 and not repository:
-            raise CannotTell(
-                f"GitHub has no repository {repo} that this token can see. Check the token, or give --repo OWNER/NAME."
-            ) from None
-        did.messages.append(f"Going by the files here alone. {error}")
-        client, found = None, workflows.local(workspace.root)
-    asked = [Path(name).name for name in named]
-    if unknown := [name for name in asked if name not in found]:
-        raise LedgerError(
-            f"There is no workflow {unknown[0]} in {workflows.FOLDER}. Its workflows are: {some(found, 20) or 'none'}."
-        )
+        return runs.repository(client)
+    except Refused as error:
+        if error.status != 404:
+            raise
+        raise _NoSuchRepository(
+            f"GitHub has no repository {client.repo} that this token can see. "
+            "Check the token, or give --repo OWNER/NAME."
+        ) from None
+
+
+def _repo(workspace: Workspace, given: str | None, earlier: Settings | None) -> str | None:
+    repo = given or (earlier and earlier.repo) or survey.repository_on_github(workspace)
+    try:
+        return repo and repository_name(repo)
+    except ValueError:
+        raise LedgerError(f"{repo!r} is not a repository. Write it as OWNER/NAME.") from None
+
+
+def _chosen(project: _Project, repo: str | None, named: Sequence[str], earlier: Settings | None) -> list[Workflow]:
+    """Those that were asked for or, while none is listed, all that fuzz."""
+    asked = list(dict.fromkeys(Path(name).name for name in named))
+    if unknown := [file for file in asked if file not in project.workflows]:
+        known = some(project.workflows, 20) or "none"
+        raise LedgerError(f"There is no workflow {unknown[0]} in {FOLDER}. Its workflows are: {known}.")
     if asked and not repo:
         raise LedgerError(
             "No remote of this repository is on GitHub. Give --repo OWNER/NAME, and set GH_HOST for an Enterprise host."
         )
-    detect = not asked and repo and not (exists and workspace.settings.workflows)
-    chosen = (
-        [each for each in found.values() if workflows.seems_to_fuzz(each, workflows.checkout_files(workspace.root))]
-        if detect
-        else [found[name] for name in asked]
-    )
-    content = _extended(workspace, repo, chosen) if exists else _text(repo, chosen, workspace).encode()
-    settings = parse_toml(files.decode(content, SETTINGS), Settings, SETTINGS)
-    extras = {workspace.findings / ".gitignore": GITIGNORE, workspace.findings / ".gitattributes": GITATTRIBUTES}
-    did.files = files.write_all(
-        {**{path: text for path, text in extras.items() if not path.exists()}, workspace.root / SETTINGS: content},
-        workspace.scratch,
-    )
-    if repository:
-        with Ledger(Workspace(workspace.root)) as ledger:
-            changes = Changes(ledger.workspace)
-            changes.evidence(*visibility_news(ledger, repository))
-            did.files += changes.write()
-    did.messages.append(f"Repository: {settings.repo or 'none on GitHub (for one, give --repo OWNER/NAME)'}")
-    for name in settings.workflows:
-        every = cadence_in_settings(settings, "", {name})[0]
-        pace = (
-            "no schedule: its crashes count, but it earns no nights"
-            if name in found and not found[name].crons
-            else "nightly"
-            if every == 1
-            else f"every {every} nights"
-        )
-        did.messages.append(f"Workflow: {name} ({pace})")
-    others = [
-        each.file
-        for each in found.values()
-        if workflows.seems_to_fuzz(each, workflows.checkout_files(workspace.root))
-        and each.file not in settings.workflows
-    ]
-    did.messages += [
-        f"Not listed, but seems to fuzz: {name} (add it with --workflow {name})" for name in others if settings.repo
-    ]
-    did.messages += (
-        ["No fuzzing workflow was found. If there is one, name it with --workflow FILE."]
-        if settings.repo and not settings.workflows
-        else []
-    )
-    did.messages.append(f"Docs page: {settings.docs}")
+    if asked or not repo or (earlier and earlier.workflows):
+        return [project.workflows[file] for file in asked]
+    return [each for each in project.fuzzing() if not (earlier and each.file in earlier.ignore_workflows)]
 
-    return did
+
+def _has_a_rhythm(project: _Project, workflow: Workflow, today: date) -> bool:
+    """It runs on a schedule or after each change, or an outside timer starts it."""
+    if workflow.crons or workflow.follows_changes:
+        return True
+    if not project.github:
+        return False
+    days = {run.created_at.date() for run in project.github.recent_runs(workflow)}
+    return sum(today - day <= timedelta(days=14) for day in days) >= REGULAR_DAYS
+
+
+def _campaign_targets(workspace: Workspace, project: _Project, chosen: Sequence[Workflow]) -> list[str]:
+    return sorted(project.targets(chosen) or survey.targets_in_source(workspace))
+
+
+def _text(workspace: Workspace, project: _Project, repo: str | None, chosen: list[Workflow]) -> str:
+    cadences = {each.file: Cadence(*schedule.cadence(each.crons, workspace.now)) for each in chosen if each.crons}
+    path = workspace.root / SETTINGS
+    if path.exists():
+        added = [each.file for each in chosen if each.file not in workspace.settings.workflows]
+        return extended_settings(files.read_text(path), workspace.settings, repo, added, cadences)
+    campaign = []
+    # Away from GitHub there is no seeing a schedule, so there the choice is left to the team.
+    if repo and not any(_has_a_rhythm(project, each, workspace.today) for each in chosen):
+        campaign = _campaign_targets(workspace, project, chosen)
+    docs = survey.docs_page(workspace, has_findings_heading)
+    return new_settings(repo, [each.file for each in chosen], docs, cadences, campaign)
+
+
+def _write(workspace: Workspace, text: str) -> list[Path]:
+    path = workspace.root / SETTINGS
+    contents = {}
+    for name, content in ((".gitignore", ignored.GITIGNORE), (".gitattributes", ignored.GITATTRIBUTES)):
+        if not (workspace.findings / name).exists():
+            contents[workspace.findings / name] = content
+    # Settings that were saved with other line ends, or in another encoding, stay so while nothing changes.
+    if not path.exists() or text != files.read_text(path):
+        contents[path] = text.encode()
+    prepared = ignored.make_git_take(
+        workspace.git, [f"findings/{name}" for name in ignored.EXAMPLES], workspace.scratch
+    )
+    return prepared + files.write_all(contents, workspace.scratch)
+
+
+def _note_visibility(root: Path, repository: Repository) -> list[Path]:
+    with Ledger(Workspace(root)) as ledger:
+        changes = Changes(ledger.workspace)
+        changes.evidence(*visibility_news(ledger, repository))
+        return changes.write()
+
+
+def _pace(settings: Settings, file: str, workflow: Workflow | None) -> str:
+    if workflow and workflow.events.isdisjoint(settings.nights_from):
+        return "no schedule: its crashes count, but it earns no nights"
+    every = cadence(settings, "", {file}).every
+    return "nightly" if every == 1 else f"every {every} nights"
+
+
+def _about_workflows(workspace: Workspace, project: _Project) -> list[str]:
+    settings = workspace.settings
+    if not settings.repo:
+        return []
+    lines = []
+    for file in settings.workflows:
+        workflow = project.workflows.get(file)
+        lines.append(f"Workflow: {file} ({_pace(settings, file, workflow)})")
+        usual_gap = median_low(schedule.days_between_runs(workflow.crons, workspace.now)) if workflow else 1
+        if usual_gap > cadence(settings, "", {file}).every:
+            lines.append(
+                f"It runs only every {usual_gap} days. To let one run cover them all, set every = {usual_gap}."
+            )
+    for workflow in project.fuzzing():
+        if workflow.file not in (*settings.workflows, *settings.ignore_workflows):
+            lines.append(f"Not listed, but seems to fuzz: {workflow.file} (add it with --workflow {workflow.file})")
+    if not settings.workflows:
+        lines.append("No fuzzing workflow was found. If there is one, name it with --workflow FILE.")
+    return lines
+
+
+def _about_the_clock(workspace: Workspace, project: _Project, listed: Sequence[Workflow]) -> list[str]:
+    """What a team that earns no nights can be judged by."""
+    settings = workspace.settings
+    events = {event for workflow in listed for event in workflow.events}
+    if "log" in settings.nights_from or not events.isdisjoint(settings.nights_from):
+        return [] if settings.weeks else [f"The clock is off. To have one, remove weeks = 0 from {SETTINGS}."]
+    source = next((event for event in _OTHER_SOURCES if event in events), "log")
+    what = "logs that you give to `fuzz-ledger night`" if source == "log" else f"runs on {source}"
+    clock = f'nights_from = ["{source}"] at the top of {SETTINGS}'
+    if campaign := settings.criteria.campaign:
+        return [
+            f"Nothing fuzzes on a schedule, so a release needs a campaign: {campaign.hours:g} hours of each of "
+            f"{some(campaign.targets)}.",
+            f"To count nights from {what}, write {clock}, and remove any weeks = 0.",
+        ]
+    if settings.criteria.identity or not settings.weeks:
+        return []
+    return [
+        f"Nothing is known to fuzz on a schedule. To count nights from {what}, write {clock}.",
+        "To release on a campaign instead, write weeks = 0 there, and this at its end:",
+        campaign_table(_campaign_targets(workspace, project, listed) or ["NAME"]).rstrip(),
+    ]
+
+
+def _unread_steps(workspace: Workspace, github: _GitHub, workflow: Workflow) -> list[UnreadStep] | None:
+    """Only a log can tell whether a script starts an engine that we know. None if there is no run to look at."""
+    finished = github.recent_runs(workflow)
+    if not finished:
+        return None
+    run = max(finished, key=lambda run: (run.event == "schedule", run.created_at))
+    with ThreadPoolExecutor(4) as pool:
+        reader = AttemptReader(github.client, workspace.settings, github.repository, pool, workspace)
+        try:
+            read = reader.read(plan.Task(workflow.file, run, 1), run.created_at.date())
+        except CannotTell:
+            return None
+    return [step for job in read.attempt.jobs for step in job.unread_steps]
+
+
+def _about_unknown_fuzzers(workspace: Workspace, project: _Project, listed: Sequence[Workflow]) -> list[str]:
+    lines = []
+    for workflow in listed:
+        if project.starts_known_engine(workflow):
+            continue
+        steps = _unread_steps(workspace, project.github, workflow) if project.github else None
+        if steps is not None:
+            lines += unreadable_lines([(workflow.file, step) for step in steps])
+            continue
+        suspects = some(f'step "{step}" of job "{job}"' for job, step in workflows.steps_called_fuzzing(workflow))
+        lines.append(
+            f"{workflow.file} starts no known engine itself ({suspects or 'no step sounds like fuzzing'}). "
+            "If its logs show none either, status will print the settings that it needs."
+        )
+    return lines
+
+
+def _report(workspace: Workspace, project: _Project) -> list[str]:
+    settings = workspace.settings
+    listed = [project.workflows[file] for file in settings.workflows if file in project.workflows]
+    return [
+        f"Repository: {settings.repo or 'none on GitHub (for one, give --repo OWNER/NAME)'}",
+        *_about_workflows(workspace, project),
+        f"Docs page: {settings.docs}",
+        *_about_the_clock(workspace, project, listed),
+        *_about_unknown_fuzzers(workspace, project, listed),
+    ]
+
+
+def init(workspace: Workspace, repo: str | None, named: Sequence[str], *, in_ci: bool = False) -> CommandResult:
+    result = CommandResult()
+    earlier = workspace.settings if (workspace.root / SETTINGS).exists() else None
+    repo = _repo(workspace, repo, earlier)
+    project = _Project(workspace)
+    if repo and (trouble := project.ask_github(repo)):
+        result.messages.append(f"Going by the files here alone. {trouble}")
+    text = _text(workspace, project, repo, _chosen(project, repo, named, earlier))
+    parse_toml(text, Settings, SETTINGS)
+    result.files += _write(workspace, text)
+    if project.github:
+        result.files += _note_visibility(workspace.root, project.github.repository)
+    key = set_up_key(Workspace(workspace.root), in_ci=in_ci)
+    result.messages += _report(Workspace(workspace.root), project) + key.messages
+    result.files += key.files
+    result.errors += key.errors
+    result.exit_code = key.exit_code
+    return result

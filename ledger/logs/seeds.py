@@ -76,22 +76,29 @@ def loaded_folders(run: EngineRun, target: str, part: Part, steps: Sequence[Step
     ]
 
 
-def _from_workspace(folder: str, working_directory: str) -> str:
+def _from_workspace(folder: str, working_directory: str, workspace: str | None) -> str:
     if not folder.startswith("/") and not _WORKSPACE.match(folder):
         folder = posixpath.join(working_directory, folder)
-    if workspace := _WORKSPACE.match(folder):
-        return f".{folder[workspace.end() :]}"
+    if workspace and folder.startswith(f"{workspace}/"):
+        return f".{folder.removeprefix(workspace)}"
+    if on_a_runner := _WORKSPACE.match(folder):
+        return f".{folder[on_a_runner.end() :]}"
     return folder
 
 
-def in_repository(folders: Iterable[str], working_directory: str = ".", checkout: str = ".") -> tuple[str, ...]:
-    """From the repository's root. `checkout` is where that lies in the runner's workspace. The rest are left out."""
+def in_repository(
+    folders: Iterable[str], working_directory: str = ".", checkout: str = ".", workspace: str | None = None
+) -> tuple[str, ...]:
+    """From the repository's root. Those outside it, or that only the shell could spell out, are left out.
+
+    `working_directory` and `checkout` lie in the workspace, whose path is a GitHub runner's unless it is given.
+    """
     kept = set()
     for folder in folders:
         if folder.startswith(ROOT):
             path = posixpath.normpath(f".{folder.removeprefix(ROOT)}")
         else:
-            path = posixpath.normpath(_from_workspace(folder, working_directory))
+            path = posixpath.normpath(_from_workspace(folder, working_directory, workspace))
             if path.startswith("/"):
                 continue
             path = posixpath.relpath(f"/workspace/{path}", f"/workspace/{checkout}")

@@ -19,10 +19,6 @@ class Found:
     data: bytes | None = None
     expiry: Expiry | None = None
 
-    @property
-    def seen(self) -> Fingerprint:
-        return self.fingerprint
-
     def keep(self, data: bytes) -> None:
         self.data = data
         self.fingerprint = self.fingerprint.model_copy(update={"input": blob_id(data)})

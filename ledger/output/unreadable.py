@@ -50,10 +50,3 @@ def unreadable_lines(steps: Sequence[tuple[str, UnreadStep]]) -> list[str]:
     if lines:
         lines += ["", "If a step does not fuzz, write ignore = true in place of its target."]
     return lines
-
-
-def merged(steps: Sequence[UnreadStep]) -> list[UnreadStep]:
-    return list(steps)
-
-
-settings_for = settings_table

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from datetime import date
 
-from ledger.model.evidence import Attempt, Fingerprint, Job, LocalSighting
-from ledger.model.settings import Settings
-from ledger.rules.names import TargetResult
+from ledger.model.causes import Cause
+from ledger.model.evidence import Attempt, Fingerprint, Job, LocalSighting, UnreadStep
+from ledger.model.settings import Settings, matches
+from ledger.rules.names import KnownNames, TargetResult
 from ledger.rules.readings import earns_nights
 from ledger.rules.records import Run, Sighting, UnreadLog
 from ledger.rules.rulings import Rulings
@@ -19,7 +20,18 @@ def _owes_a_log(job: Job, attempt: Attempt) -> bool:
     return not (attempt.readers == 1 and all(result.outcome == "interrupted" for result in job.results))
 
 
-def run_of(attempt: Attempt, settings: Settings) -> Run:
+def _unread_steps(attempt: Attempt, names: KnownNames) -> Iterator[UnreadStep]:
+    """A step that failed before it showed an engine is not unread if it showed one on an earlier night."""
+    known_jobs = names.jobs.get(attempt.workflow, {})
+    for job in attempt.jobs:
+        known = known_jobs.get(job.name)
+        for step in job.unread_steps:
+            has_fuzzed = known and any(matches(name, step.step) for name in known.targets_by_step)
+            if not (has_fuzzed and step.cause is Cause.FAILED):
+                yield step
+
+
+def run_of(attempt: Attempt, settings: Settings, names: KnownNames) -> Run:
     jobs = attempt.jobs
     return Run(
         run=attempt.run,
@@ -43,7 +55,7 @@ def run_of(attempt: Attempt, settings: Settings) -> Run:
         reading=attempt.reading,
         revision=attempt.revision,
         unread_logs=tuple(UnreadLog(job.id, job.name, job.log) for job in jobs if _owes_a_log(job, attempt)),
-        unread_steps=tuple(dict.fromkeys(step for job in jobs for step in job.unread_steps)),
+        unread_steps=tuple(dict.fromkeys(_unread_steps(attempt, names))),
     )
 
 

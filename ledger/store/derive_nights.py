@@ -141,7 +141,7 @@ class _Deriver:
         self, judge: NightJudge, night: dt.date, attempts: list[Attempt], marks: dict[str, str], changed: NightsChanged
     ) -> None:
         results, nights = judge.judge(night, attempts)
-        runs = {id(attempt): run_of(attempt, self.queries.settings) for attempt in attempts}
+        runs = {id(attempt): run_of(attempt, self.queries.settings, judge.history.names) for attempt in attempts}
         day = night.isoformat()
         result_rows = [
             _result_row(day, position, each, runs[id(each.attempt)].earns_nights)

@@ -196,6 +196,11 @@ class Queries:
         query = rows.columns_for(tables.Result, JobResult._fields).where(*conditions)
         return [JobResult(*row) for row in self.connection.execute(query.order_by(RESULT.night, RESULT.position))]
 
+    def nights_of_jobs(self, job_ids: Collection[int]) -> dict[int, dt.date]:
+        """Of those that the ledger has."""
+        query = select(RESULT.job_id, RESULT.night).where(RESULT.job_id.in_(list(job_ids)))
+        return dict(self.connection.execute(query).tuples().all())
+
     def nights(self, since: dt.date, *conditions: Condition) -> list[Night]:
         """Oldest first."""
         query = rows.columns_for(tables.Night, Night._fields).where(NIGHT.night >= since, *conditions)

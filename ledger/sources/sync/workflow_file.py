@@ -87,6 +87,7 @@ class Workflow:
     events: frozenset[str]
     crons: tuple[Cron, ...]
     jobs: tuple[JobDefinition, ...]
+    follows_changes: bool = False  # It runs after pushes to a branch, or after another workflow.
 
 
 def _mapping(value: Any) -> dict[str, Any]:
@@ -191,12 +192,15 @@ def parse(file: str, content: bytes) -> Workflow:
     triggers = data.get("on") or []
     events = [triggers] if isinstance(triggers, str) else triggers
     schedule = map(_mapping, _items(_mapping(triggers).get("schedule")))
+    push_filters = _mapping(_mapping(triggers).get("push")).keys()
+    on_tags_alone = "tags" in push_filters and not push_filters & {"branches", "branches-ignore"}
     return Workflow(
         file,
         name=_text(data.get("name")) or f"{FOLDER}/{file}",
         events=frozenset(map(str, events)),
         crons=tuple(Cron(_text(entry.get("cron")), _text(entry.get("timezone")) or "UTC") for entry in schedule),
         jobs=tuple(_job(str(key), _mapping(item), data) for key, item in _mapping(data.get("jobs")).items()),
+        follows_changes="workflow_run" in events or ("push" in events and not on_tags_alone),
     )
 
 
