@@ -69,7 +69,7 @@ class _Update:
         runs_on_default = {run.key for run in self._runs()}
 
         draft.take_evidence(self.origin.update_tip)
-        with _blaming_the_update_branch():
+        with _pointing_to_the_update_branch():
             self._check_files()
         draft.take_evidence(unpushed)
         self._read_github()
@@ -141,7 +141,7 @@ class _Update:
         after = self._snapshot()
         with draft.with_decisions(self._render_copy) as merge:
             # What people committed there may be broken, which must not cost the night's evidence.
-            with self._going_on_after(LedgerError), _blaming_the_update_branch():
+            with self._going_on_after(LedgerError), _pointing_to_the_update_branch():
                 self._keep_safe()
                 after = self._snapshot()
                 update_page(self.workspace, None, check=False)
@@ -217,9 +217,9 @@ class _Update:
 
 
 @contextmanager
-def _blaming_the_update_branch() -> Iterator[None]:
-    """Without this, the reader would look for the bad file on the default branch."""
+def _pointing_to_the_update_branch() -> Iterator[None]:
+    """Without this, the reader would look for the bad file on the default branch alone."""
     try:
         yield
     except LedgerError as error:
-        raise LedgerError(f"On {UPDATE_BRANCH}: {error}") from None
+        raise LedgerError(f"{error} If the default branch has no such fault, mend it on {UPDATE_BRANCH}.") from None

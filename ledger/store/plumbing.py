@@ -116,7 +116,8 @@ class Plumbing:
 
     def check_out(self, changes: Sequence[Change]) -> None:
         """Makes these changes to the checkout, whose own changes must all be staged."""
-        self.run("read-tree", "--reset", "-u", self.tree_with(self.staged_tree(), changes))
+        if changes:
+            self.run("read-tree", "--reset", "-u", self.tree_with(self.staged_tree(), changes))
 
     def merge_text(self, ours: Change, theirs: Change, prepare: Callable[[Path], None] | None) -> Change | None:
         """Both changes to one file, as a change to ours. None if they conflict.

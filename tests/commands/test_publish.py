@@ -326,7 +326,8 @@ def test_broken_evidence_is_said_to_be_on_the_branch(hosted, history):
     history.add(3)
     hosted.publish()
     hosted.commit(UPDATE, {"findings/evidence/runs/2026-01/broken.json": "{"})
-    assert f"On {UPDATE}: findings/evidence/runs/2026-01/broken.json" in hosted.publish(code=2).err
+    complaint = hosted.publish(code=2).err
+    assert "broken.json" in complaint and f"mend it on {UPDATE}" in complaint
 
 
 def holding(hosted, branch, content):
