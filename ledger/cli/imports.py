@@ -36,12 +36,11 @@ def import_records(
     json: Json = False,
 ) -> None:
     """Bring in records that your team keeps already."""
-    from ledger.commands.imports.dispatch import import_path
+    from ledger.commands.imports.dispatch import Options, import_path
 
     with opened() as ledger:
-        finish(
-            import_path(ledger, path, round_name, commit, target, dry_run=dry_run), ledger.workspace, ledger, json=json
-        )
+        result = import_path(ledger, path, Options(round_name, commit, target, dry_run))
+        finish(result, ledger.workspace, ledger, json=json)
 
 
 @app.command(epilog=example("rounds", "rounds r7 --json"))
@@ -54,29 +53,21 @@ def rounds(
     """Show rounds, and the seeds that no finding covers."""
     from tabulate import tabulate
 
-    from ledger.model.output import RoundSeeds
     from ledger.output import rounds as view
     from ledger.text import one_line
 
     with opened() as ledger:
-        records = ledger.standing().records
-    chosen = [each for each in records.rounds if name in (None, each.name)]
-    if name and not chosen:
-        raise LedgerError(f"There is no round {name!r}. See them all with: fuzz-ledger rounds")
-    if json:
-        say_json(
-            [RoundSeeds(**view.as_json(each).model_dump(), uncovered=view.uncovered(records, each)) for each in chosen]
-        )
-    elif chosen:
-        headers, rows = view.table(chosen)
-        say(
-            [
-                tabulate(rows, list(map(one_line, headers)), disable_numparse=True),
-                *view.uncovered_lines(records, chosen[-1], 200),
-            ]
-        )
-    else:
-        say(["No round has been imported. To add one: fuzz-ledger import results.jsonl --round NAME"])
+        chosen = [each for each in ledger.assess().records.rounds if name in (None, each.name)]
+        if name and not chosen:
+            raise LedgerError(f"There is no round {name!r}. See them all with: fuzz-ledger rounds")
+        if json:
+            say_json([view.with_seeds(ledger, each) for each in chosen])
+        elif chosen:
+            headers, rows = view.table(chosen)
+            table = tabulate(rows, list(map(one_line, headers)), disable_numparse=True)
+            say([table, *view.uncovered_lines(ledger, chosen[-1], 200)])
+        else:
+            say(["No round has been imported. To add one: fuzz-ledger import results.jsonl --round NAME"])
 
 
 @app.command(epilog=example("attach spline-rounding 1042 1077"))
@@ -88,10 +79,6 @@ def attach(
     """Attach differing seeds to a finding."""
     from ledger.commands import decide
 
+    typed = [words(seed.strip(","), "A seed") for seed in seeds]
     with opened(editing=True) as ledger:
-        finish(
-            decide.attach(ledger, name, [words(seed.strip(","), "A seed") for seed in seeds]),
-            ledger.workspace,
-            ledger,
-            json=json,
-        )
+        finish(decide.attach(ledger, name, typed), ledger.workspace, ledger, json=json)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from ledger.model.base import AnyCase, Day, Kind, Model, Stored, Texts
 
 ID = r"[a-z0-9_][a-z0-9_-]*"
+_FORMAT_1_MANIFEST_REASONS = ("the reference program is at fault", "so triaged")
 
 
 def _fixes(fixes: tuple[str, ...]) -> tuple[str, ...]:
@@ -38,6 +39,14 @@ class Decision(Model):
     original: Annotated[str, AnyCase] | None = None  # What it is a duplicate of.
     by: Literal["manifest"] | None = None  # An import took it, and a later one may change it.
     covers: Texts | None = None  # The sightings known when it was taken. Without them, those up to its date.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, keys: object) -> object:
+        """Format 1 had no `by`. Its manifests wrote these reasons and, unlike `close`, no `covers`."""
+        if isinstance(keys, dict) and keys.get("covers") is None and keys.get("reason") in _FORMAT_1_MANIFEST_REASONS:
+            return {"by": "manifest", **keys}
+        return keys
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -1,11 +1,10 @@
-"""A JSON list of triaged causes of differences."""
+"""Saves a manifest's triaged causes as findings. Whatever people have since decided or rewritten stands."""
 
 import re
 from datetime import date
 from pathlib import Path
 
-from ledger.commands.result import CommandResult, commit
-from ledger.model.base import RESTRICTED_KINDS
+from ledger.commands.result import CommandResult, save
 from ledger.model.decisions import Decision, FindingFile
 from ledger.sources.files.manifest import TriagedCause, read_manifest
 from ledger.store import files
@@ -14,57 +13,77 @@ from ledger.store.ledger import Ledger
 from ledger.text import digest, plural, printable, slug
 
 _REASONS = {
-    "upstream": "the reference program is at fault",
-    "wontfix": "so triaged",
-    "reopen": "a later manifest withdrew its verdict",
+    "upstream": "The manifest finds the reference program at fault.",
+    "wontfix": "The manifest says so.",
+    "reopen": "A later manifest withdrew its verdict.",
 }
 
 
-def _decisions(cause: TriagedCause, file: FindingFile, today: date) -> list[Decision]:
+def _with_verdict(file: FindingFile, cause: TriagedCause, today: date) -> FindingFile:
     """A manifest may change its own verdict, never a person's."""
-    action = "upstream" if cause.upstream_c else "wontfix" if cause.close_as_wontfix else "reopen"
-    last = file.decision[-1] if file.decision else None
-    if action == (last.action if last else "reopen") or (last and last.reason not in _REASONS.values()):
-        return []
-    return [Decision.model_validate({"action": action, "date": today, "reason": _REASONS[action]})]
+    last = file.last_decision
+    if last and last.by != "manifest":
+        return file
+    action = cause.waiver or "reopen"
+    present = last.action if last else "reopen"
+    if action == present:
+        return file
+    return file.with_decision(Decision(action=action, date=today, reason=_REASONS[action], by="manifest"))
+
+
+def _new_file(cause: TriagedCause, signature: str, today: date) -> FindingFile:
+    return FindingFile(
+        kind=cause.kind,
+        targets=cause.engine or ("all",),
+        found=today,
+        signature=signature,
+        title=cause.title,
+        severity=cause.severity,
+        labels=cause.labels,
+    )
+
+
+def _notes(cause: TriagedCause) -> str:
+    paragraphs = [re.sub(r"\r\n?", "\n", cause.body)]
+    if cause.case_count:
+        paragraphs.append(f"Seen in {plural(cause.case_count, 'case')} when it was triaged.")
+    paragraphs += (f"{key}: {value}" for key, value in (cause.model_extra or {}).items())
+    return printable("\n\n".join(paragraphs).strip())
+
+
+def _new_name(cause: TriagedCause, signature: str, taken: set[str]) -> str:
+    name = slug(cause.slug, 80)
+    if name in taken:
+        return f"{name}-{signature[:6]}"
+    return name
 
 
 def import_manifest(ledger: Ledger, path: Path) -> CommandResult:
-    causes, standing = read_manifest(files.read_text(path), str(path)), ledger.standing()
-    changes, did, today = Changes(ledger.workspace), CommandResult(), ledger.workspace.today
-    by_signature = {file.signature: name for name, file in standing.records.files.items()}
-    taken = {*standing.findings, "readme"}
+    causes = read_manifest(files.read_text(path), str(path))
+    findings = ledger.assess().findings
+    restriction = ledger.restriction()
+    by_signature = {pin.signature: pin.finding for pin in ledger.query.pins()}
+    taken = {*findings, "readme"}  # findings/README.md is no finding.
+    changes = Changes(ledger.workspace)
+    result = CommandResult()
     for cause in causes:
-        signature, plain = digest("manifest", cause.slug), slug(cause.slug, 80)
-        name = by_signature.get(signature) or (f"{plain}-{signature[:6]}" if plain in taken else plain)
-        known = standing.findings.get(name)
-        # Whatever people have since decided or rewritten stands.
-        file = (
-            ledger.whole_file(known)
-            if known
-            else FindingFile(
-                kind=cause.kind,
-                targets=cause.engine or ("all",),
-                found=today,
-                signature=signature,
-                title=cause.title,
-                severity=cause.severity,
-                labels=cause.labels,
-            )
-        )
-        restricted = known.restricted if known else cause.kind in RESTRICTED_KINDS and not standing.records.private
-        file = file.model_copy(
-            update={"seeds": tuple(dict.fromkeys((*file.seeds, *(() if restricted else cause.seeds))))}
-        )
-        file = file.model_copy(update={"decision": (*file.decision, *_decisions(cause, file, today))})
-        notes = [
-            printable(re.sub(r"\r\n?", "\n", cause.body)),
-            f"Seen in {plural(cause.case_count, 'case')} when it was triaged." if cause.case_count else "",
-        ]
-        notes += [printable(f"{key}: {value}") for key, value in (cause.model_extra or {}).items()]
-        notes += [f"Seeds: {', '.join(cause.seeds)}"] if restricted and cause.seeds else []
-        changes.finding(name, file, restricted=restricted, notes="" if known else "\n\n".join(filter(None, notes)))
+        signature = digest("manifest", cause.slug)
+        name = by_signature.get(signature) or _new_name(cause, signature, taken)
+        if name in findings:
+            file = ledger.query.whole_file(ledger.query.family(name).original)
+            restricted = findings[name].restricted
+            notes = ""
+        else:
+            file = _new_file(cause, signature, ledger.today)
+            restricted = restriction.covers_kind(cause.kind)
+            notes = _notes(cause)
+        if not restricted:
+            file = file.model_copy(update={"seeds": tuple(dict.fromkeys((*file.seeds, *cause.seeds)))})
+        elif cause.seeds:
+            # A seed would reproduce the bug, so it goes with the text that is withheld.
+            notes += f"\n\nSeeds: {', '.join(cause.seeds)}"
+        changes.finding(name, _with_verdict(file, cause, ledger.today), restricted=restricted, notes=notes)
         taken.add(name)
-        did.findings.append(name)
-    commit(ledger, changes, did)
-    return did
+        result.findings.append(name)
+    save(ledger, changes, result)
+    return result

@@ -16,6 +16,9 @@ LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
 _MOST_LABEL_WORDS = 8
 
+# The targets that crashed in a run, or None if the run is still to be synced.
+CrashedIn = Callable[[int], Collection[str] | None]
+
 
 @dataclass(frozen=True, slots=True)
 class LeftInPlace:
@@ -31,8 +34,8 @@ class HandKept:
     spent: dict[range, str] = field(default_factory=dict)
 
 
-def read_hand_kept(page: Page, targets: Collection[str], crashed_in: Callable[[int], Collection[str]]) -> HandKept:
-    """`targets` are those that the ledger knows, and `crashed_in` gives those that crashed in a run."""
+def read_hand_kept(page: Page, targets: Collection[str], crashed_in: CrashedIn) -> HandKept:
+    """`targets` are those that the ledger knows."""
     page.refuse_conflicts()
     heading = page.heading(Block.FINDINGS)
     if not heading:
@@ -81,7 +84,7 @@ def _next_group(nodes: Sequence[SyntaxTreeNode]) -> list[SyntaxTreeNode]:
 class _Reader:
     """Each method that returns a bool says whether all that it was given can leave the page."""
 
-    def __init__(self, page: Page, targets: Collection[str], crashed_in: Callable[[int], Collection[str]]) -> None:
+    def __init__(self, page: Page, targets: Collection[str], crashed_in: CrashedIn) -> None:
         self.page = page
         self.targets = targets
         self.crashed_in = crashed_in
@@ -216,8 +219,12 @@ class _Reader:
             entry = interpret(replace(written, notes=self._with_link_definitions(written)), label)
         except ValueError as error:
             return self._leave(written.lines, str(error))
+        linked = [self.crashed_in(run) for run in entry.runs]
+        if None in linked:
+            # Imported now, it would stand beside that run's finding.
+            return self._leave(written.lines, "it links a run that is not synced yet; sync, and import again")
         if not entry.targets:
-            crashed = {target for run in entry.runs for target in self.crashed_in(run)}
+            crashed = {target for targets in linked for target in targets or ()}
             if len(crashed) != 1:
                 return self._leave(written.lines, "it names no target")
             entry = replace(entry, targets=tuple(crashed))
