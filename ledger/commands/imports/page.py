@@ -140,7 +140,9 @@ class _Adoption:
         if self.adopted[finding.id].file.decision:
             remarks.append(f"That has been decided on already, and stays {finding.state}.")
         if finding.restricted:
-            remarks.append(f"That is restricted, so these words leave the page until: fuzz-ledger disclose {finding.id}")
+            remarks.append(
+                f"That is restricted, so these words leave the page until: fuzz-ledger disclose {finding.id}"
+            )
         return remarks
 
     def _own_finding(self, entry: Entry) -> str:
