@@ -1,5 +1,7 @@
 """Expected failures. The command line turns each into one message and an exit code."""
 
+INTERRUPTED = 130  # The exit code after Ctrl-C.
+
 
 class LedgerError(Exception):
     """Bad usage or a bad file. The message names the cause and the remedy."""

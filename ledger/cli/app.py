@@ -125,6 +125,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else
 Id = Annotated[
     str, typer.Argument(metavar="ID", autocompletion=_ids, help="A finding's id, or any unique start of it.")
 ]
+OptionalId = Annotated[
+    str | None, typer.Argument(metavar="[ID]", autocompletion=_ids, help="A finding's id, or any unique start of it.")
+]
 Ids = Annotated[
     list[str], typer.Argument(metavar="ID...", autocompletion=_ids, help="Findings' ids, or any unique start of each.")
 ]

@@ -1,31 +1,77 @@
 """Commands that run the project's own fuzzers."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ledger.cli.app import Id, Json, app, example, opened, targets, texts_for, words
+from ledger.cli.app import Id, Json, OptionalId, app, example, opened, targets, texts_for, words
 from ledger.cli.finish import finish
-from ledger.cli.terminal import progress, say_json
+from ledger.cli.terminal import in_ci, mention, progress, say_json
+from ledger.errors import LedgerError
+
+if TYPE_CHECKING:
+    from ledger.commands.replayer import Audience
+    from ledger.commands.repro import Reproduced
+    from ledger.model.output import Replayed
+    from ledger.store.ledger import Ledger
 
 
-@app.command(epilog=example("repro csv-3f"))
-def repro(name: Id, json: Json = False) -> None:
-    """Replay a finding's saved input, and record the result.
+def _audience() -> "Audience":
+    from ledger.commands.replayer import Audience
 
-    Exits 0 for no crash, 1 for a crash, and 3 if the replay did not build or start.
-    """
-    from ledger.commands.repro import repro as replay
+    return Audience(progress=mention, reveal=not in_ci())
+
+
+def _as_json(done: "Reproduced", ledger: "Ledger") -> "Replayed":
     from ledger.model.output import Replayed
     from ledger.output.findings import as_json
 
+    finding = as_json(ledger.assess().findings[done.finding], texts_for(ledger))
+    messages = done.told.messages + done.told.errors
+    return Replayed(finding=finding, result=done.result, recorded=done.recorded, messages=messages)
+
+
+@app.command(epilog=example("repro csv-3f", "repro --all"))
+def repro(
+    name: OptionalId = None,
+    every: Annotated[bool, typer.Option("--all", help="Replay the inputs of every fixed finding.")] = False,
+    json: Json = False,
+) -> None:
+    """Replay a finding's saved inputs, and record the result.
+
+    No crash proves a fix if the same command crashes without the fix, which is checked in a temporary worktree.
+
+    Exits 0 for no crash, 1 for a crash, and 3 if the replay proves nothing.
+    """
+    from ledger.commands import repro as command
+
+    if (name is not None) == every:
+        raise LedgerError("Give a finding's id, or --all.")
     with opened() as ledger:
-        did, result, recorded = replay(ledger, name)
-        if json and did.standing:
-            finding = as_json(did.standing.findings[did.findings[0]], texts_for(ledger))
-            say_json(Replayed(finding=finding, result=result, recorded=recorded, messages=did.messages))
-            raise typer.Exit(did.exit_code)
-        finish(did, ledger.workspace, ledger, json=False)
+        if name is not None:
+            done = command.repro(ledger, name, _audience())
+            result = done.told
+            described: object = _as_json(done, ledger)
+        else:
+            all_done = command.repro_all(ledger, _audience())
+            result = command.all_told(all_done)
+            described = [_as_json(done, ledger) for done in all_done]
+        if json:
+            say_json(described)
+            raise typer.Exit(result.exit_code)
+        finish(result, ledger.workspace, ledger, json=False)
+
+
+@app.command(epilog=example("bisect csv-3f"))
+def bisect(name: Id, json: Json = False) -> None:
+    """Find the commit that brought a crash in, by replaying its input.
+
+    It works in a temporary worktree. After Ctrl-C, run it again to go on. Exits 3 if it cannot tell.
+    """
+    from ledger.commands import bisect as command
+
+    with opened() as ledger:
+        finish(command.bisect(ledger, name, _audience()), ledger.workspace, ledger, json=json)
 
 
 @app.command(epilog=example("campaign --jobs 4", "campaign --target csv --seconds 21600"))
@@ -48,14 +94,11 @@ def campaign(
 
     Exits 1 if a target crashed or did not see its time through.
     """
-    from ledger.commands.campaign import Request
-    from ledger.commands.campaign import campaign as run
+    from ledger.commands import campaign as command
 
+    names = [words(each, "--target") for each in target or ()]
+    request = command.Request(names, seconds, jobs, dry_run, allow_dirty)
     with opened() as ledger:
         with progress() as bar:
-            did = run(
-                ledger,
-                Request([words(each, "--target") for each in target or ()], seconds, jobs, dry_run, allow_dirty),
-                bar,
-            )
-        finish(did, ledger.workspace, ledger, json=json)
+            result = command.campaign(ledger, request, bar)
+        finish(result, ledger.workspace, ledger, json=json)

@@ -60,6 +60,11 @@ def complain(message: str) -> None:
     print(_inert(f"fuzz-ledger: {message}"), file=sys.stderr)
 
 
+def mention(step: str) -> None:
+    """Progress that comes minutes apart, and so is worth a line in a log too."""
+    print(_inert(step), file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str, float, float], None]]:
     """A bar per label, on a terminal only."""

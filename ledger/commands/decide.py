@@ -1,9 +1,11 @@
 """People's decisions about findings. Each is checked in full before anything is written."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
 from ledger.commands.references import fix_reference, test_reference
 from ledger.commands.result import CommandResult, save
@@ -14,6 +16,7 @@ from ledger.model.decisions import Decision, FindingFile
 from ledger.rules.family import Family, Member
 from ledger.rules.grouping import new_id
 from ledger.rules.records import Finding, Sighting
+from ledger.rules.replays import inputs_to_replay
 from ledger.store import attachments
 from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
@@ -91,6 +94,20 @@ def _refuse_harness_only(ledger: Ledger, finding: Finding, fixes: Sequence[str])
         )
 
 
+def _with_seeds(ledger: Ledger, changes: Changes, family: Family, fix: Decision, result: CommandResult) -> Decision:
+    """Adds the finding's seeds to the changes. With no other test, the first is the fix's."""
+    from ledger.commands.seeds import plan_seeds  # Only a fix needs it.
+
+    planting = plan_seeds(ledger, family.original.id, inputs_to_replay(family, fix))
+    changes.contents |= planting.new
+    if planting.new or not fix.unreplayed:
+        result.messages += planting.messages
+    if fix.test or not planting.seeds:
+        return fix
+    test = Path(os.path.relpath(planting.seeds[0], ledger.workspace.root.resolve()))
+    return fix.model_copy(update={"test": test.as_posix()})
+
+
 def close_as_fixed(ledger: Ledger, ids: Sequence[str], fix: Fix) -> CommandResult:
     workspace = ledger.workspace
     findings = _originals(ledger, ids)
@@ -98,7 +115,17 @@ def close_as_fixed(ledger: Ledger, ids: Sequence[str], fix: Fix) -> CommandResul
     _refuse_harness_only(ledger, findings[0], fixes)
     test = test_reference(workspace, fix.test) if fix.test else None
     decision = Decision(action="fix", date=ledger.today, fixes=fixes, test=test, unreplayed=fix.unreplayed)
-    return _decide(ledger, findings, decision)
+    changes = Changes(workspace)
+    result = CommandResult(findings=[finding.id for finding in findings])
+    families = _families(ledger, findings)
+    for finding in findings:
+        family = families[finding.id]
+        own = decision
+        if fix.plant_seed:
+            own = _with_seeds(ledger, changes, family, decision, result)
+        result.messages += _add_decision(ledger, changes, finding, family, own)
+    save(ledger, changes, result)
+    return result
 
 
 def waive(ledger: Ledger, ids: Sequence[str], waiver: Waiver, reason: str, until: date | None = None) -> CommandResult:

@@ -32,6 +32,8 @@ class Cause(StrEnum):
     STOPPED_FROM_OUTSIDE = "stopped-from-outside"
     STOPPED_EARLY = "stopped-early"
     TIMED_OUT = "timed-out"
+    ENDED_EARLY = "ended-early"  # This and the next are for campaigns.
+    FAILED_AFTERWARDS = "failed-afterwards"
 
     # Unproven.
     NO_ENGINE = "no-engine"
@@ -41,6 +43,7 @@ class Cause(StrEnum):
     MIXED_OUTPUT = "mixed-output"
     STATUS_HIDDEN = "status-hidden"
     NO_CLEAN_LINE = "no-clean-line"
+    NO_LOG = "no-log"  # For a campaign.
     LOG_MISSING = "log-missing"
     LOG_GONE = "log-gone"
     LOG_TOO_LARGE = "log-too-large"

@@ -272,7 +272,8 @@ class CampaignRun(Evidence):
     seconds: int = 0
     executions: int | None = None
     outcome: Outcome
-    reason: str = ""
+    cause: Cause | None = None  # Why the outcome is not clean.
+    reason: str = ""  # Format 1 stored the cause as words.
 
     def stem(self) -> str:
         return f"{self.started:%Y-%m-%d}-{slug(self.target)}"
@@ -286,7 +287,7 @@ class Replay(Evidence):
     commit: Commit
     date: dt.date
     result: Literal["same", "other", "none"]  # The finding's own crash, another one, or no crash.
-    command: str = ""  # A digest of the command's template. A proof needs the same one to have crashed.
+    command: str = ""  # A digest of the command and its engine. A proof needs the same one to have crashed.
     inputs: tuple[str, ...] = ()  # The git blob ids of the inputs that had this result.
 
     def stem(self) -> str:

@@ -132,7 +132,7 @@ class Triaged(Model):
 
 
 class Replayed(Model):
-    """`result` is null when the replay did not build or start."""
+    """`result` is null when the replay proves nothing."""
 
     finding: Finding
     result: Literal["same", "other", "none"] | None

@@ -1,4 +1,4 @@
-"""Why a replay proves nothing. These are never stored; output/replays.py has their words."""
+"""Why a replay or a seed proves nothing. These are never stored; output/replays.py has their words."""
 
 from enum import Enum, auto
 
@@ -14,3 +14,20 @@ class Obstacle(Enum):
     TOO_MUCH_OUTPUT = auto()
     INPUT_NOT_RUN = auto()
     RAN_USERS_CODE = auto()  # In a temporary worktree, it ran what is in the user's checkout.
+
+    @property
+    def is_before_the_input(self) -> bool:
+        """Any other input would meet it too."""
+        return self in (Obstacle.NO_SUCH_TARGET, Obstacle.CANNOT_START, Obstacle.BUILD_FAILED, Obstacle.OUT_OF_TIME)
+
+
+class NoSeed(Enum):
+    """Why an input cannot become a seed that proves a fix."""
+
+    RESTRICTED = auto()
+    ELSEWHERE = auto()  # It is not on this machine.
+    NO_FOLDER = auto()
+    UNTRACKED = auto()
+    IGNORED = auto()
+    TOO_LONG = auto()
+    ALTERED = auto()  # git would not store it byte for byte.

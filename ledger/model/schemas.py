@@ -22,6 +22,7 @@ SHAPES: dict[str, Any] = {
     "output/triage": list[output.Triaged],
     "output/rounds": list[output.RoundSeeds],
     "output/repro": output.Replayed,
+    "output/repro-all": list[output.Replayed],
     "output/done": output.Done,
 }
 

@@ -42,6 +42,10 @@ def stamp(facts: os.stat_result) -> int:
     return hash((facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino))
 
 
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
 def refuse_link(path: Path | os.DirEntry[str]) -> None:
     if path.is_symlink():
         raise LedgerError(

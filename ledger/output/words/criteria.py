@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from ledger.model.evidence import CampaignRun
+from ledger.output.causes import CAUSES
 from ledger.output.words.findings import next_step, why_it_blocks
 from ledger.output.words.nights import stall_words
 from ledger.rules.assessment import Assessment
@@ -111,6 +112,8 @@ def flaw_words(run: CampaignRun) -> str | None:
             return "a dry run"
         case Flaw.DIRTY:
             return "a dirty worktree"
+        case Flaw.NOT_CLEAN if run.cause:
+            return CAUSES[run.cause]
         case Flaw.NOT_CLEAN:
             return run.reason or run.outcome
     return None

@@ -18,6 +18,7 @@ from ledger.model.settings import Fuzzer
 from ledger.sources.programs.checkout import Checkout
 from ledger.sources.programs.process import CannotStart, Child
 from ledger.sources.programs.recipes import Plan, Recipe, Step, is_installed
+from ledger.store import files
 from ledger.text import blob_id, digest
 
 MAX_LOG_BYTES = 64 << 20
@@ -30,7 +31,7 @@ _CRASH_SIGNALS = {getattr(signal, name, None) for name in ("SIGILL", "SIGABRT", 
 
 @dataclass(frozen=True)
 class Crashed:
-    crashes: list[Crash]
+    crashes: list[Crash]  # Each with the input.
     engine: str
     command: str  # See `_command_digest`.
 
@@ -108,12 +109,8 @@ def _remove_copies(data: bytes, new_files: set[Path]) -> None:
     """
     sha1 = hashlib.sha1(data, usedforsecurity=False).hexdigest()
     for path in new_files:
-        if sha1 in path.name or _holds(path, data):
+        if sha1 in path.name or files.holds(path, data):
             path.unlink()
-
-
-def _holds(path: Path, data: bytes) -> bool:
-    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 
 def _command_digest(recipe: Recipe, engine: str) -> str:
@@ -173,6 +170,8 @@ class _Replay:
         command = _command_digest(self.trial.recipe, account.engine)
         log = read_standalone(io.BytesIO(ended.log), rule=self.trial.fuzzer)
         crashes = [crash for crash, _ in log.crashes] or self._unreported_crashes(ended, runs)
+        for crash in crashes:
+            crash.data = self.trial.data
         if crashes:
             return Crashed(crashes, log.reading.engine, command)
         if ended.status is None:
@@ -198,8 +197,8 @@ class _Replay:
         candidates = [folder / run.name]
         if run.name.startswith("Fuzz"):
             candidates += folder.glob(f"**/testdata/fuzz/{run.name}")
-        files = [path for path in candidates if path.is_file()]
-        return not files or any(_holds(path, self.trial.data) for path in files)
+        existing = [path for path in candidates if path.is_file()]
+        return not existing or any(files.holds(path, self.trial.data) for path in existing)
 
     def _unreported_crashes(self, ended: _Ended, runs: list[InputRun]) -> list[Crash]:
         if number := _fatal_signal(ended.status):
