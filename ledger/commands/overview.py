@@ -63,10 +63,10 @@ def _with_campaign_on(ledger: Ledger, verdict: Verdict, release: Release | None)
 
 def _head(ledger: Ledger) -> Release | None:
     """As far as git alone can place it."""
-    from ledger.commands.placing import place_offline
+    from ledger.commands.placing import place_campaign_offline
 
     head = ledger.workspace.git.resolve("HEAD")
-    return place_offline(ledger, head) if head else None
+    return place_campaign_offline(ledger, head) if head else None
 
 
 def overview(ledger: Ledger, problems: Iterable[str] = ()) -> Verdict:

@@ -1,32 +1,57 @@
 """Finds out what a commit contains, of all that the verdict will ask."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from ledger.model.questions import Release
 from ledger.rules import criteria
+from ledger.rules.clock import Clock
 from ledger.sources.commits.clone import Clone
 from ledger.sources.commits.history import History
 from ledger.sources.commits.release import Landmarks, Placer
 from ledger.store.ledger import Ledger
 
 
-def landmarks(ledger: Ledger) -> Landmarks:
+def _fuzzed_in(ledger: Ledger, clock: Clock) -> list[str]:
+    """The commits of the clock's present count, newest first."""
+    if not clock.since:
+        return []
+    return ledger.query.fuzzed_commits(clock.since)[::-1]
+
+
+def _landmarks(ledger: Ledger, names: Collection[str]) -> Landmarks:
+    """Only those that these criteria need, since each may cost a request."""
     query = ledger.query
     assessment = ledger.assess()
-    findings = assessment.findings.values()
-    fixes = {finding.fixes for finding in findings if finding.fixes}
-    campaigns = sorted(query.campaign_runs(), key=lambda run: run.ended, reverse=True)
-    found = Landmarks(
-        fixes=fixes,
-        introduced={finding.introduced for finding in findings if finding.introduced},
-        merges=query.merges(),
-        campaigns=list(dict.fromkeys(run.commit for run in campaigns)),
-    )
-    if "clock" not in criteria.configured(ledger.settings) or not assessment.clock.since:
-        return found
-    return replace(found, fuzzed=query.fuzzed_commits(assessment.clock.since)[::-1])
+    findings = [finding for finding in assessment.findings.values() if not finding.is_waived]
+    landmarks = Landmarks(merges=query.merges())
+    if {"clock", "findings", "campaign"}.intersection(names):
+        landmarks = replace(landmarks, introduced={finding.introduced for finding in findings if finding.introduced})
+    if "findings" in names or "campaign" in names:
+        states = ("fixed", "verifying") if "campaign" in names else ("fixed",)
+        fixes = {finding.fixes for finding in findings if finding.fixes and finding.state in states}
+        landmarks = replace(landmarks, fixes=fixes)
+    if "campaign" in names:
+        runs = sorted(query.campaign_runs(), key=lambda run: run.ended, reverse=True)
+        landmarks = replace(landmarks, campaigns=list(dict.fromkeys(run.commit for run in runs)))
+    if "clock" in names:
+        landmarks = replace(landmarks, fuzzed=_fuzzed_in(ledger, assessment.clock))
+    return landmarks
 
 
-def place_offline(ledger: Ledger, commit: str) -> Release:
-    history = History(Clone(ledger.workspace.git), None)
-    return Placer(ledger.workspace, history, ledger.settings.docs, commit).place(landmarks(ledger), is_head=True)
+def place(ledger: Ledger, placer: Placer, names: Collection[str], *, is_head: bool) -> Release:
+    assessment = ledger.assess()
+    landmarks = _landmarks(ledger, names)
+    release = placer.place(landmarks, is_head=is_head)
+    if "clock" not in names:
+        return release
+    clock = criteria.clock_for(assessment, release)
+    if clock.since == assessment.clock.since:
+        return release
+    # A finding that the release never had does not stop its clock, whose count is then another.
+    return placer.place(replace(landmarks, fuzzed=_fuzzed_in(ledger, clock)), is_head=is_head)
+
+
+def place_campaign_offline(ledger: Ledger, commit: str) -> Release:
+    placer = Placer(ledger.workspace, History(Clone(ledger.workspace.git)), ledger.settings.docs, commit)
+    return place(ledger, placer, ["campaign"], is_head=True)

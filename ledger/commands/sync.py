@@ -22,6 +22,8 @@ from ledger.model.base import READERS
 from ledger.model.evidence import Alias, Evidence, SyncCheckpoint, Unread, Visibility
 from ledger.rules import completeness
 from ledger.rules.restriction import last_said
+from ledger.sources.commits import unpublished
+from ledger.sources.commits.tags import released_commits
 from ledger.sources.github import runs
 from ledger.sources.github.client import Client
 from ledger.sources.github.runs import Listing
@@ -131,6 +133,16 @@ class _Reading:
                 )
         return repository
 
+    def _released(self) -> set[str]:
+        """What is saved also takes in the runs on versions' tags, so that a crash there outlives its run."""
+        commits = set(self.options.release)
+        if self.options.save:
+            known = {run.run for run in self.records.runs}
+            listed = (run for listing in self.listings.values() for run in listing.runs)
+            refs = {run.head_branch for run in listed if run.head_branch and run.id not in known}
+            commits |= released_commits(self.ledger.workspace.git, self.ledger.settings.repo, refs)
+        return commits
+
     def _nights(self, tasks: list[Task]) -> dict[str, date]:
         nights = {task.key: task.known.night for task in tasks if task.known}
         return nights | schedules.nights(self.ledger.workspace, self.client, [each for each in tasks if not each.known])
@@ -175,7 +187,7 @@ class _Reading:
         checks = []
         if self.options.checks:
             checks = start_checks(self.pool, self.client, ledger.workspace.git, self.before, self.listings)
-        every = plan.tasks(self.records, repository, self.listings, self.options.release)
+        every = plan.tasks(self.records, repository, self.listings, self._released())
         every = [task for task in every if not self._is_accepted_unread(task)]
         tasks = [task for task in every if task.is_new]
         tasks += [task for task in every if not task.is_new and (task.key in self.wanted or self.options.reread)]
@@ -213,5 +225,6 @@ def sync(ledger: Ledger, client: Client, options: Options) -> Synced:
     result = CommandResult(files=settle_lists(ledger, reading.listings, save=options.save))
     if options.save:
         keep_safe(ledger, result)
+        unpublished.ask_ahead(ledger.workspace, client, [run.commit for run in ledger.assess().records.runs[-1:]])
     result.findings = [name for name in ledger.assess().findings if name not in reading.before.findings]
     return Synced(intake.count, result, list(dict.fromkeys(intake.problems + learned.problems)))

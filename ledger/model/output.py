@@ -98,6 +98,14 @@ class Unreadable(Model):
     settings: str
 
 
+class Release(Model):
+    """The commit that `gate` judged."""
+
+    commit: str
+    last_fuzzed: str | None  # The newest commit of the clock's count that it contains.
+    never_fuzzed: int | None  # How many commits that change code lie on top of that one.
+
+
 class Status(Model):
     """The verdict. `met` is false whenever `unknown` has anything in it."""
 
@@ -111,6 +119,8 @@ class Status(Model):
     warnings: list[str]
     unreadable: list[Unreadable]
     next: str | None
+    release: Release | None = None  # Null where the default branch was judged.
+    notes: list[str] = []  # What a pass rests on, and how the verdict was reached.
 
 
 class Crash(Model):

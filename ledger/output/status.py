@@ -63,6 +63,13 @@ def _unread_steps(verdict: Verdict) -> list[tuple[str, UnreadStep]]:
     return [step for unknown in verdict.unknowns if isinstance(unknown, StepsUnread) for step in unknown.steps]
 
 
+def _release_as_json(verdict: Verdict) -> output.Release | None:
+    release = verdict.release
+    if not release or release.unpublished:
+        return None
+    return output.Release(commit=release.commit, last_fuzzed=release.last_fuzzed, never_fuzzed=release.never_fuzzed)
+
+
 def as_json(verdict: Verdict, texts: Texts, warnings: Sequence[str]) -> output.Status:
     assessment = verdict.assessment
     clock = assessment.clock
@@ -96,6 +103,8 @@ def as_json(verdict: Verdict, texts: Texts, warnings: Sequence[str]) -> output.S
             for workflow, step in _unread_steps(verdict)
         ],
         next=next_command(verdict),
+        release=_release_as_json(verdict),
+        notes=notes(verdict),
     )
 
 

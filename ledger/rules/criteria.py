@@ -76,12 +76,20 @@ class FindingsResult:
         return not self.blocking and not self.lacking_fix
 
 
+def _has_fix(release: Release, finding: Finding) -> bool | None:
+    """Rule 11's exception stands in only for what is not known. What git does show of an unpublished HEAD holds."""
+    has_fix = release.has_change.get(finding.fixes)
+    if has_fix is None and release.unpublished:
+        return True
+    return has_fix
+
+
 def findings(assessment: Assessment, release: Release | None) -> FindingsResult:
     result = FindingsResult([], [], [], [])
     for finding in assessment.findings.values():
         has_fix: bool | None = True
-        if release and not release.unpublished and finding.state == "fixed" and finding.fixes:
-            has_fix = release.has_change.get(finding.fixes)
+        if release and finding.state == "fixed" and finding.fixes:
+            has_fix = _has_fix(release, finding)
         if has_fix and not finding.blocks:
             continue
         if never_had(release, finding):
@@ -104,6 +112,7 @@ class Approval:
     seconds: int
     lacking: float
     unaccounted: list[str]  # Findings.
+    counted: list[CampaignRun]
     diagnostics: list[CampaignRun]  # Runs on this code that do not count.
 
     @property
@@ -164,6 +173,7 @@ def campaign(
             seconds=sum(run.seconds for run in counted),
             lacking=campaigns.lacking(counted, wanted.hours * 3600),
             unaccounted=list(unaccounted.get(target, ())),
+            counted=counted,
             diagnostics=[run for run in own if campaigns.flaw(run)],
         )
         approvals.append(approval)

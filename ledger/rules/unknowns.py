@@ -65,6 +65,13 @@ class CommitUnplaced:
 
 
 @dataclass(frozen=True, slots=True)
+class CommitUnknown:
+    """Nobody knows the commit that was named for release."""
+
+    revision: str
+
+
+@dataclass(frozen=True, slots=True)
 class SourceFailed:
     """GitHub or git could not be asked."""
 
@@ -80,5 +87,6 @@ Unknown = (
     | WorkflowsUnlisted
     | StepsUnread
     | CommitUnplaced
+    | CommitUnknown
     | SourceFailed
 )

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, func, or_
@@ -219,7 +219,25 @@ class Queries:
         query = select(RESULT.sha).where(RESULT.night >= since, RESULT.counted).group_by(RESULT.sha)
         return list(self.connection.scalars(query.order_by(func.max(RESULT.night), func.max(RESULT.run))))
 
+    def seconds_fuzzed(self, since: Mapping[str, dt.date]) -> dict[str, int]:
+        """By target, in the results that earned it a night from its own date on."""
+        seconds: dict[str, int] = {}
+        for day in set(since.values()):
+            targets = [target for target, start in since.items() if start == day]
+            wanted = (among(RESULT.target, targets), RESULT.night >= day, RESULT.counted)
+            query = select(RESULT.target, func.sum(RESULT.seconds)).where(*wanted).group_by(RESULT.target)
+            seconds |= dict(self.connection.execute(query).tuples().all())
+        return seconds
+
     # Campaigns.
+
+    def clean_runs_on(self, commits: Collection[str]) -> dict[str, list[int]]:
+        """By target, the runs in CI that fuzzed one of these commits without a crash."""
+        query = select(RESULT.target, RESULT.run).where(among(RESULT.sha, commits), RESULT.outcome == "clean")
+        runs = defaultdict(list)
+        for target, run in self.connection.execute(query.distinct().order_by(RESULT.run)).all():
+            runs[target].append(run)
+        return runs
 
     def _time_in_ci(self, *conditions: Condition) -> list[CampaignRun]:
         columns = ("target", "commit", "job_id", "ended", "seconds", "executions")

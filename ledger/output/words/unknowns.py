@@ -36,7 +36,7 @@ def _unplaced(unknown: unknowns.CommitUnplaced) -> Settling:
     if unknown.findings:
         question = f"the fix of {some(unknown.findings)}"
     what = f"neither git nor GitHub can tell whether {unknown.commit[:12]} contains {question}"
-    return Settling(what, "git fetch --tags --unshallow, or run the gate online")
+    return Settling(what, "push the commit and run the gate online, or fetch all history: git fetch --unshallow")
 
 
 def _about_syncing(unknown: unknowns.SettledBySync) -> Settling:
@@ -71,6 +71,9 @@ def unknown_words(unknown: Unknown) -> Settling:
             return Settling(what, f"add the [[fuzzer]] lines to findings/ledger.toml, then: {SYNC}")
         case unknowns.CommitUnplaced():
             return _unplaced(unknown)
+        case unknowns.CommitUnknown():
+            what = f"neither git nor GitHub can place {unknown.revision}"
+            return Settling(what, "check its spelling, and push or fetch it: git fetch --tags")
         case unknowns.SourceFailed():
             return Settling(unknown.message)
     return _about_syncing(unknown)

@@ -34,6 +34,7 @@ Download = Callable[[Branch, Listing], dict[str, bytes]]  # Gives the content by
 BRANCHES: tuple[Branch, ...] = ("default", "update")
 NAMES: dict[Branch, str] = {"default": "the default branch", "update": f"the branch {UPDATE_BRANCH}"}
 _API_REVISIONS: dict[Branch, str] = {"default": "HEAD", "update": UPDATE_BRANCH}
+_HOME = "branches"
 _SETTINGS = "ledger.toml"
 # What would lead out of the folder on some system. A part that starts with a dot is not looked at anyway.
 _UNSAFE = re.compile(r"[\x00-\x1f\\:\ud800-\udfff]|^/|//|/$")
@@ -56,7 +57,15 @@ class Elsewhere:
     folders: tuple[Path, ...] = ()  # Only those that hold something.
     settings: Settings | None = None  # The default branch's, where they replace this checkout's.
     fetched: bool = False  # git reached the remote, and can fetch more.
+    from_api: bool = False  # It did not, and GitHub's API was read instead.
     default_is_unseen: bool = False  # Offline, and the clone has never heard of the default branch.
+
+
+def named_by_branch(message: str) -> str:
+    """An error names a file by its copy in the cache. The file to put right is the one on its branch."""
+    for branch, name in NAMES.items():
+        message = message.replace(f"findings/.cache/{_HOME}/{branch}/", f"On {name}, findings/")
+    return message
 
 
 def _is_hidden(path: str) -> bool:
@@ -86,7 +95,7 @@ class OtherLedgers:
         self._workspace = workspace
         self._remote = remote
         self._in_repository = f"{workspace.git.prefix}findings"
-        self._home = workspace.scratch / "branches"
+        self._home = workspace.scratch / _HOME
         self._snapshots = self._home / "snapshots.json"
         for path in (self._home, self._snapshots, *map(self._folder, BRANCHES)):
             files.refuse_link(path)
@@ -146,7 +155,7 @@ class OtherLedgers:
             # Its name matters only where the settings differ, and costs a request.
             default_branch = runs.repository(hosted.client).default_branch
         self._remember(listings, default_branch)
-        return Elsewhere(folders, self._settings(default_branch))
+        return Elsewhere(folders, self._settings(default_branch), from_api=True)
 
     def recall(self) -> Elsewhere:
         """Offline: what the last online gate saw, or the remote-tracking refs if they have moved since."""
@@ -188,6 +197,10 @@ class OtherLedgers:
         return file.is_file() and blob_id(files.read_bytes(file)) == blob
 
     def _write(self, listings: Mapping[Branch, Listing], download: Download) -> tuple[Path, ...]:
+        with self._workspace.locked():
+            return self._write_what_differs(listings, download)
+
+    def _write_what_differs(self, listings: Mapping[Branch, Listing], download: Download) -> tuple[Path, ...]:
         known = [self._checked_out()] if any(listings.values()) else []
         folders = []
         for branch in BRANCHES:

@@ -44,6 +44,10 @@ class Placer:
             return hosted
         return None
 
+    def with_the_same_code_before(self) -> list[str]:
+        """The commit, and those just before it to which it adds only updates of the ledger."""
+        return same_code.without_ledger_updates(self._clone, self._commit, self._ledger)
+
     def place(self, landmarks: Landmarks, *, is_head: bool) -> Release:
         release = Release(
             self._commit, has_change=self._changes(landmarks), same_code=self._same_code(landmarks.campaigns)

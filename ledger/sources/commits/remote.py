@@ -32,6 +32,10 @@ class Tips:
     update: str | None = None
 
 
+def _commits_by_ref(listing: str) -> dict[str, str]:
+    return {ref: commit for commit, ref in re.findall(r"(?m)^([0-9a-f]+)\t(.+)$", listing)}
+
+
 class Mirror:
     """It lives in git's own folder: in the worktree, a pull request could commit one whose settings run a program."""
 
@@ -105,7 +109,7 @@ class Remote:
 
     def tips(self) -> Tips:
         listing = self._list("HEAD", "refs/heads/main", "refs/heads/master", f"refs/heads/{UPDATE_BRANCH}")
-        commits = {ref: commit for commit, ref in re.findall(r"(?m)^([0-9a-f]+)\t(.+)$", listing)}
+        commits = _commits_by_ref(listing)
         update = commits.get(f"refs/heads/{UPDATE_BRANCH}")
         if named := re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listing):
             return Tips(named[1], commits.get("HEAD"), update)
@@ -128,10 +132,17 @@ class Remote:
                 return Tips(branch, commit, update)
         return Tips(update=update)
 
+    def tags(self) -> dict[str, str]:
+        """The commit of each."""
+        commits = _commits_by_ref(self._list("refs/tags/*"))
+        # An annotated tag is listed twice, the second time with its commit.
+        return {ref.removeprefix("refs/tags/").removesuffix("^{}"): commit for ref, commit in commits.items()}
+
     def resolve(self, name: str) -> str | None:
         """The commit of a tag or a branch that the clone lacks."""
-        refs = [f"refs/tags/{name}^{{}}", f"refs/tags/{name}", f"refs/heads/{name}"]
-        commits = {ref: commit for commit, ref in re.findall(r"(?m)^([0-9a-f]+)\t(.+)$", self._list(*refs))}
+        branch = name.removeprefix(f"{self.name}/")
+        refs = [f"refs/tags/{name}^{{}}", f"refs/tags/{name}", f"refs/heads/{branch}", f"{name}^{{}}", name]
+        commits = _commits_by_ref(self._list(*refs))
         return next((commits[ref] for ref in refs if ref in commits), None)
 
     def fetch_commits(self, commits: Collection[str]) -> None:

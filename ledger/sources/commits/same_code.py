@@ -9,6 +9,8 @@ from ledger.sources.commits.search import first_that_has
 
 # Each costs two requests, and a release follows one of its latest campaigns.
 MOST_CAMPAIGNS_ASKED = 4
+# A long row of updates is the default branch's, whose runs are read anyway.
+MOST_UPDATES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +111,16 @@ def fuzzed_by_github(hosted: Hosted, release: str, fuzzed: Sequence[str], ledger
     if found is not None:
         return Fuzzed(found, _on_top_on_github(hosted, release, found, ledger))
     return Fuzzed(None) if hosted.contains(release, fuzzed[-1]) is False else None
+
+
+def without_ledger_updates(clone: Clone, release: str, ledger: LedgerPaths) -> list[str]:
+    commits = [release]
+    while len(commits) <= MOST_UPDATES and (info := clone.describe(commits[-1:]).get(commits[-1])) and info.parents:
+        changes = clone.changed_files([info]).get(info.id)
+        if changes is None or not ledger.cover([change.path for change in changes]):
+            break
+        commits.append(info.parents[0])
+    return commits
 
 
 def same_code_by_git(clone: Clone, release: str, commits: Collection[str], ledger: LedgerPaths) -> set[str]:
