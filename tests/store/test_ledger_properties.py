@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ledger.rules.standing import assess
 from support.history import History, crashed
 from support.hub import serving
 from support.repo import Repo
@@ -17,7 +18,6 @@ from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import Settings
 from ledger.rules import history, results
 from ledger.rules.records import Records
-from ledger.rules.standing import assess
 from ledger.store import finding_file
 
 START, DAY = date(2026, 1, 1), timedelta(days=1)
