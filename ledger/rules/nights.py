@@ -104,7 +104,7 @@ class NightJudge:
                 accepted |= night <= ruling.date
         return accepted
 
-    def _check_result(self, night: date, target: TargetHistory, entry: _Entry, bar: float) -> None:
+    def _check_result(self, night: date, target: TargetHistory, entry: _Entry) -> None:
         """The parts of rule 5 that one result can fail by itself."""
         each = entry.each
         result = each.result
@@ -116,7 +116,7 @@ class NightJudge:
             each.shortfall = Shortfall.STUB
             return
         collapse = entry.job.collapse(result)
-        is_short = result.seconds < bar
+        is_short = result.seconds < self._bar(each.target, target)
         if collapse and not is_accepted:
             each.shortfall = Shortfall.TOO_SHORT if is_short else collapse
             return
@@ -168,13 +168,12 @@ class NightJudge:
         target = self.history.targets.get(name)
         if not target:
             target = self.history.targets[name] = TargetHistory(night)
-        bar = self._bar(name, target)
         runs: dict[int, list[_Entry]] = {}
         for each in results:
             entry = self._entry(night, target, each)
             if each.result.cause in _LEFT_OUT:
                 continue
-            self._check_result(night, target, entry, bar)
+            self._check_result(night, target, entry)
             entry.job.failing_since = entry.job.failing_since or night
             runs.setdefault(each.attempt.run, []).append(entry)
         for entries in runs.values():
@@ -184,7 +183,7 @@ class NightJudge:
         dead = None
         for entries in runs.values():
             dead = self._check_run(night, entries) or dead
-        return _decide(night, target, results, crash, bar, dead)
+        return _decide(night, target, results, crash, self._bar(name, target), dead)
 
 
 def _night_of(night: date, mark: Mark, each: TargetResult, bar: float) -> Night:

@@ -99,7 +99,7 @@ class Judged:
         return {each.name: each for each in targets_of(self.settings, self.history, self.marks) if each.is_real}
 
     def records(self, findings=(), **keys):
-        runs = [run_of(each, self.settings) for each in self.attempts]
+        runs = [run_of(each, self.settings, self.history.names) for each in self.attempts]
         latest = {night.target: night for night in self.nights}
         misses = {name: night for name, night in latest.items() if night.mark != "#"}
         return Records(self.settings, self.rulings, runs, self.targets, misses, list(findings), **keys)
