@@ -1,7 +1,7 @@
 """The unattended update, with real git against a local bare repository."""
 
 import pytest
-from support.history import History, job
+from support.history import History, day, job
 from support.hosted import UPDATE, Hosted
 from support.repo import PAGE
 
@@ -121,9 +121,10 @@ def test_peoples_work_on_the_branch_stays_but_is_never_obeyed(hosted, history):
     hosted.commit("main", {"docs/fuzzing.md": "Written on main.\n\n" + hosted.checkout().page.read_text()})
     history.add(2)
     runner = hosted.checkout()
-    runner.run("publish")
     untouched = ("findings/ledger.toml", "findings/.gitattributes", "tests/header.rs")
-    assert not runner.git("status", "--porcelain", "--", *untouched)
+    # During the push, the runner's checkout has the most of the branch that it ever has.
+    hosted.hook("pre-receive", f"cd {runner.root} && ! grep -qsE 'README.md|theirs|a test' {' '.join(untouched)}")
+    runner.run("publish")
     assert not hosted.git("diff", theirs, UPDATE, "--", *untouched)
     assert hosted.git("merge-base", theirs, UPDATE) == theirs
     hosted.merge()
@@ -262,6 +263,17 @@ def test_run_that_our_own_commit_set_off_waits_for_the_next_night(hosted, histor
     assert str(run.id) in hosted.git("ls-tree", "-r", "main")
 
 
+def test_run_on_our_commit_days_later_was_not_set_off_by_it(hosted, history):
+    history.add(3)
+    runner = hosted.checkout()
+    runner.env["GIT_COMMITTER_DATE"] = f"{day(3)}T05:00:00Z"
+    runner.run("publish", "--push")
+    own = hosted.tip("main")
+    history.run(2, [job("csv")], event="workflow_run", commit=own)
+    hosted.publish("--push")
+    assert hosted.git("rev-parse", "main~") == own
+
+
 def test_run_that_a_persons_push_set_off_is_pushed(hosted, history):
     theirs = hosted.commit("main", {"src/lib.rs": "new"})
     history.run(3, [job("csv")], event="push", commit=theirs)
@@ -355,7 +367,7 @@ def test_input_restricted_on_the_default_branch_is_not_pushed_there_when_the_syn
     maintainer.run("record", "--target", "json", "--kind", "memory", "--title", "An overrun", "--input", saved)
     hosted.push(maintainer)
     hosted.repo.hub.fail("/runs", 403, times=99)
-    hosted.publish("--push", code=3)
+    assert "Now restricted" in hosted.publish("--push", code=3).out
     assert not holding(hosted, "main", b"SECRET-BYTES")
 
 
