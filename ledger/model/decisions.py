@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ledger.model.base import AnyCase, Day, Kind, Model, Stored, Texts
 
@@ -40,14 +40,6 @@ class Decision(Model):
     by: Literal["manifest"] | None = None  # An import took it, and a later one may change it.
     covers: Texts | None = None  # The sightings known when it was taken. Without them, those up to its date.
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_1(cls, keys: object) -> object:
-        """Format 1 had no `by`. Its manifests wrote these reasons and, unlike `close`, no `covers`."""
-        if isinstance(keys, dict) and keys.get("covers") is None and keys.get("reason") in _FORMAT_1_MANIFEST_REASONS:
-            return {"by": "manifest", **keys}
-        return keys
-
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if self.action == "fix" and not self.fixes:
@@ -59,6 +51,13 @@ class Decision(Model):
     @property
     def names_a_fix(self) -> bool:
         return self.action in ("fix", "adopted")
+
+
+def _from_format_1(keys: object) -> object:
+    """Format 1 had no `by`. Its manifests wrote these reasons and, unlike `close`, no `covers`."""
+    if isinstance(keys, dict) and keys.get("covers") is None and keys.get("reason") in _FORMAT_1_MANIFEST_REASONS:
+        return {"by": "manifest", **keys}
+    return keys
 
 
 class FindingFile(Stored):
@@ -79,7 +78,7 @@ class FindingFile(Stored):
     seeds: Texts = ()  # Of differential rounds.
     position: int | None = None  # Its place on the hand-kept page that it was adopted from.
     format_1_decisions: int = 0  # How many of its decisions were taken under format 1, which asked for no replay.
-    decision: tuple[Decision, ...] = ()
+    decision: tuple[Annotated[Decision, BeforeValidator(_from_format_1)], ...] = ()
 
     @property
     def last_decision(self) -> Decision | None:

@@ -14,6 +14,7 @@ from ledger.rules.rulings import Rulings
 from ledger.text import some
 
 MOST_CLOSED_IN_FULL = 10
+_COLUMNS = ("Finding", "Target", "Found", "What", "Came in", "Outcome")
 # How a hand-kept entry tends to open, as in "`csv` (2026-11-03, 0.3.1): ". A table has columns for that.
 _TARGET_AND_DATE = re.compile(rf"`[^`]+` \({DATE}(?:, (?P<more>[^()]+))?\): ")
 
@@ -41,7 +42,8 @@ class FindingsBlock:
         is_compact = len(every) - len(blocking) > MOST_CLOSED_IN_FULL
         parts = _under("Open", map(self._in_detail, blocking)) or ["No finding is open."]
         for label, findings in closed.items():
-            parts += _under(label, self._as_table(findings) if is_compact else map(self._in_brief, findings))
+            blocks = self._as_table(findings) if is_compact else map(self._in_brief, findings)
+            parts += _under(label, [*blocks, *self._old_labels(findings)])
         parts += _under("Accepted", _acceptances(self.assessment.records.rulings))
         return "\n\n".join(parts)
 
@@ -68,6 +70,15 @@ class FindingsBlock:
     def _is_adopted(self, finding: Finding) -> bool:
         """Whether its notes are an entry of a hand-kept page, which says itself what happened, where and when."""
         return self.texts.file(finding).position is not None and bool(self.texts.notes(finding))
+
+    def _old_labels(self, findings: Sequence[Finding]) -> list[str]:
+        """What a hand-kept page said of several fixes at once is said once here too."""
+        labelled: dict[str, list[str]] = {}
+        for finding in findings:
+            decision = self.texts.file(finding).last_decision
+            if decision and decision.action == "adopted" and decision.reason:
+                labelled.setdefault(decision.reason, []).append(code(finding.id))
+        return [f"{text(label)}: {some(names)}." for label, names in labelled.items()]
 
     def _title(self, finding: Finding) -> str:
         """Empty if the notes say the same."""
@@ -133,7 +144,7 @@ class FindingsBlock:
                 cell = "See its notes below."
                 below.append(markdown.item([f"Notes on {code(finding.id)}:", *notes.blocks(self._notes(finding))]))
             rows.append(self._row(finding, cell))
-        return [markdown.table(["Finding", "Target", "Found", "What", "Came in", "Outcome"], rows), *below]
+        return [_without_empty_columns(rows), *below]
 
     def _notes_as_cell(self, finding: Finding) -> str | None:
         written = self._notes(finding)
@@ -147,13 +158,15 @@ class FindingsBlock:
 
     def _row(self, finding: Finding, written: str) -> list[str]:
         stories = self.stories
-        what = sentence(": ".join(filter(None, [self._kind(finding), self._title(finding)])))
+        title = self._title(finding)
+        told = [sentence(title), written] if title else [written]
+        what = ": ".join(filter(None, [self._kind(finding), " ".join(told).strip()]))
         outcome = [*stories.earlier(finding), stories.state(finding), *stories.references(finding)]
         return [
             code(finding.id),
             some(map(name, finding.targets)),
             stories.found_on(finding),
-            f"{what} {written}".strip(),
+            what,
             stories.origin_in_brief(finding),
             " ".join(outcome),
         ]
@@ -164,6 +177,11 @@ def _under(label: str, blocks: Iterable[str]) -> list[str]:
     if listed := list(blocks):
         return [f"**{label}**", *listed]
     return []
+
+
+def _without_empty_columns(rows: list[list[str]]) -> str:
+    used = [index for index in range(len(_COLUMNS)) if any(row[index] for row in rows)]
+    return markdown.table([_COLUMNS[index] for index in used], ([row[index] for index in used] for row in rows))
 
 
 def _acceptances(rulings: Rulings) -> list[str]:

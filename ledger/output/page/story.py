@@ -81,6 +81,7 @@ class Stories:
         return f"Last clean on {clean} and first crashed on {crashed}{compare}, but the bug may be older."
 
     def origin_in_brief(self, finding: Finding) -> str:
+        """For a table's cell."""
         if finding.introduced and not finding.restricted:
             return self._commit(finding.introduced)
         where = self._range(finding)
@@ -130,14 +131,17 @@ class Stories:
         return list(dict.fromkeys(told))
 
     def _the_fix(self, finding: Finding) -> str:
-        words = f"by {self._fixes(finding.fixes)}" if finding.fixes else "according to the old notes"
+        """Hand-kept notes may have named none."""
+        words = "fixed"
+        if finding.fixes:
+            words += f" by {self._fixes(finding.fixes)}"
         decision = self._holding(finding)
         if decision and decision.test:
             words += f", with test {name(decision.test)}"
         return words
 
     def _fixed(self, finding: Finding) -> str:
-        parts = [f"Fixed {self._the_fix(finding)}"]
+        parts = [_capitalised(self._the_fix(finding))]
         if finding.fixed and finding.proved_by:
             parts.append(f"proved on {finding.fixed} by {PROOF_WORDS[finding.proved_by]}")
         if replay := replay_words(finding, self.texts.file(finding)):
@@ -145,7 +149,7 @@ class Stories:
         return sentence("; ".join(parts))
 
     def _verifying(self, finding: Finding) -> str:
-        words = f"**Verifying:** to be fixed {self._the_fix(finding)}; {text(why_it_blocks(finding))}."
+        words = f"**Verifying:** said to be {self._the_fix(finding)}; {text(why_it_blocks(finding))}."
         replay = replay_words(finding, self.texts.file(finding))
         if replay:
             return f"{words} {sentence('The fix is ' + text(replay))}"
@@ -158,7 +162,7 @@ class Stories:
         if finding.state == "verifying":
             return self._verifying(finding)
         if finding.state == "regressed":
-            return f"**Regressed:** seen again on {finding.comeback_on}, after it was fixed {self._the_fix(finding)}."
+            return f"**Regressed:** seen again on {finding.comeback_on}, after it was {self._the_fix(finding)}."
         decision = self._holding(finding)
         if decision and finding.is_waived:
             return _undated(decision)
@@ -183,9 +187,13 @@ def _day_of(sighting: Sighting) -> str:
     return link(str(sighting.date), sighting.url)
 
 
+def _capitalised(words: str) -> str:
+    """Not str.capitalize(), which lowers the rest."""
+    return words[0].upper() + words[1:]
+
+
 def _undated(decision: Decision) -> str:
-    words = decision_words(decision)
-    return sentence(text(words[0].upper() + words[1:]))
+    return sentence(text(_capitalised(decision_words(decision))))
 
 
 def _dated(decision: Decision) -> str:
