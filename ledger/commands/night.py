@@ -46,7 +46,7 @@ class Given:
 
     target: str | None = None
     commit: str | None = None
-    date: date | None = None
+    night: date | None = None
     url: str | None = None
 
 
@@ -122,7 +122,7 @@ def _read(name: str, settings: Settings, target: str | None) -> _LogFile:
 
 def _checked(workspace: Workspace, given: Given) -> tuple[date, str]:
     """The night and the commit."""
-    night = given.date or workspace.today
+    night = given.night or workspace.today
     if night > workspace.today:
         raise LedgerError(f"{night} is in the future: nights go by UTC, where it is {workspace.today}.")
     if given.url and not re.fullmatch(r"https?://[!-~]+", given.url):

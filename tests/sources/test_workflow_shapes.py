@@ -14,7 +14,7 @@ from support.world import Job, Step
 
 
 def fixture(name, **replace):
-    text = (Path(__file__).parent / "logs" / name).read_text()
+    text = (Path(__file__).parents[1] / "logs" / name).read_text()
     for old, new in replace.items():
         text = text.replace(old, new)
     return text
