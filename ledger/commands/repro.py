@@ -166,12 +166,12 @@ class _Repro:
 
     def _save_proof(self, commit: str, passed: list[tuple[SavedInput, RanClean]], baselines: Baselines) -> None:
         blobs = defaultdict(list)
-        crashed_on = {}
+        crashed_on = set()
         for saved, clean in passed:
             if baseline := baselines.find(saved, clean):
                 blobs[baseline.command].append(saved.trial.blob)
-                crashed_on[baseline.commit[:12]] = None
-        self._say(f"The same command crashed on {some(crashed_on)}.")
+                crashed_on.add(baseline.commit[:12])
+        self._say(f"The same command crashed on {some(sorted(crashed_on))}.")
         replays = [self._evidence(commit, "none", command, own) for command, own in blobs.items()]
         self._save([], [*baselines.made, *replays])
 

@@ -1,4 +1,4 @@
-"""Plays the demo."""
+"""Plays the demo: two bugs, a right fix and a wrong one, and four clean weeks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,78 +6,94 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 from ledger.commands import decide
-from ledger.commands.gate import Gate, overview
+from ledger.commands.gate import gate
+from ledger.commands.overview import overview
 from ledger.commands.render import update_page
 from ledger.commands.sync import Options, sync
 from ledger.demo import history
+from ledger.demo.project import BUGS, REPO, Project
 from ledger.output import findings, status
 from ledger.output.report.build import write_report
 from ledger.output.texts import Texts
 from ledger.sources.github.client import Client
 from ledger.store import files
-from ledger.store.git import Git
 from ledger.store.ledger import Ledger
-from ledger.store.workspace import SETTINGS, Workspace
-
-FILES = {
-    SETTINGS: f'format = 1\nrepo = "{history.REPO}"\nworkflows = ["fuzz.yml"]\n',
-    ".github/workflows/fuzz.yml": 'name: Fuzz\non:\n  schedule:\n    - cron: "43 1 * * *"\n',
-    "docs/fuzzing.md": "# Fuzzing\n\n## The four-week clock\n\n## Known findings\n",
-    "tests/regressions.rs": "#[test]\nfn stylesheet() {}\n\n#[test]\nfn csv() {}\n",
-}
+from ledger.store.workspace import Workspace
 
 
 @contextmanager
-def _synced(root: Path, today: date) -> Iterator[Ledger]:
-    client = Client(history.REPO, history.API, "made-up")
-    client.session.mount("https://", history.MadeUpGitHub(today))
-    with Ledger(Workspace(root, datetime.combine(today, time(12), UTC))) as ledger:
+def _synced(project: Project, today: date) -> Iterator[Ledger]:
+    client = Client(REPO, history.API, "made-up")
+    client.session.mount("https://", history.MadeUpGitHub(project, today))
+    with Ledger(Workspace(project.root, datetime.combine(today, time(12), UTC))) as ledger:
         sync(ledger, client, Options(save=True))
         yield ledger
 
 
 def _scene(ledger: Ledger, story: str) -> list[str]:
-    return ["", f"=== {ledger.workspace.today}: {story}"]
+    return ["", f"=== {ledger.today}: {story}"]
 
 
 def _status(ledger: Ledger) -> list[str]:
-    return [
-        "",
-        "$ fuzz-ledger sync && fuzz-ledger status",
-        *status.screen(overview(ledger, ledger.standing()), Texts(ledger, reveal=False), [], None),
-    ]
+    screen = status.screen(overview(ledger), Texts(ledger, reveal=False), [])
+    return ["", "$ fuzz-ledger sync && fuzz-ledger status", *screen]
 
 
 def _gate(ledger: Ledger) -> list[str]:
-    verdict = Gate(ledger, (), None, None).judge()
-    return ["", "$ fuzz-ledger gate", *status.gate_report(verdict, []), f"(exit code {verdict.exit_code})"]
+    verdict = gate(ledger, (), None, None)
+    return ["", "$ fuzz-ledger gate", *status.gate_report(verdict, []), f"(exit code {verdict.answer:d})"]
+
+
+def _fix(project: Project, ledger: Ledger, target: str, line: str, message: str) -> list[str]:
+    """Commits a change to the target's code, and names it as the fix."""
+    project.edit(BUGS[target].source_file, line)
+    project.commit(ledger.today, message)
+    name = ledger.assess().find(target).id
+    result = decide.close_as_fixed(ledger, [name], decide.Fix(["HEAD"]))
+    project.commit(ledger.today, f"Close {name}")
+    return [
+        "",
+        f'$ git commit -am "{message}"',
+        f"$ fuzz-ledger close {name} --fix HEAD",
+        *result.messages,
+        *findings.summary(ledger.assess().findings[name], Texts(ledger, reveal=False)),
+    ]
+
+
+def _page_and_report(ledger: Ledger) -> list[str]:
+    root = ledger.workspace.root
+    update_page(ledger.workspace, None, check=False)
+    report = write_report(ledger, root / "report")[0]
+    return [
+        "",
+        "$ fuzz-ledger render && cat docs/fuzzing.md",
+        files.read_text(root / "docs/fuzzing.md"),
+        "$ fuzz-ledger report --out report",
+        f"Open {report.as_uri()}",
+    ]
 
 
 def play(root: Path) -> Iterator[str]:
-    files.write_all({root / name: text.encode() for name, text in FILES.items()})
-    Git(root).ask("init", "--quiet")
+    project = Project(root, date(2026, 10, 27))
     yield "This history is made up. It goes through the real sync code, with no token and no network."
-    with _synced(root, date(2026, 11, 2)) as ledger:
-        yield from _scene(ledger, "six clean nights.") + _status(ledger)
-    with _synced(root, history.BAD_NIGHT) as ledger:
-        yield from _scene(ledger, "stylesheet times out. csv panics, and a re-run paints its job green.") + _status(
-            ledger
-        )
-        for finding, pull in zip(ledger.standing().blocking[::-1], history.MERGED, strict=True):
-            test = f"tests/regressions.rs::{finding.targets[0]}"
-            yield f"\n$ fuzz-ledger close {finding.id} --fix '#{pull}' --test {test}"
-            decide.close_as_fixed(ledger, [finding.id], [f"#{pull}"], str(root / test))
-            yield from findings.summary(ledger.standing().findings[finding.id], Texts(ledger, reveal=False))
-    with _synced(root, date(2026, 11, 4)) as ledger:
-        yield from (
-            _scene(ledger, "a clean night on a commit with both fixes proves them.") + _status(ledger) + _gate(ledger)
-        )
-    with _synced(root, date(2026, 12, 2)) as ledger:
-        yield from _scene(ledger, "four weeks later.") + _gate(ledger)
-        update_page(ledger.workspace, None, check=False)
-        yield from ("", "$ fuzz-ledger render && cat docs/fuzzing.md", files.read_text(root / "docs/fuzzing.md"))
-        page = write_report(ledger, root / "report")[0]
-    yield (
-        f"$ fuzz-ledger report --out report\nOpen {page.as_uri()}\n\nThe demo's ledger is in {root}. "
-        "For your own repository, run there: fuzz-ledger init"
-    )
+    with _synced(project, date(2026, 11, 2)) as ledger:
+        yield from _scene(ledger, "six clean nights.")
+        yield from _status(ledger)
+    with _synced(project, history.LUCKY_NIGHT) as ledger:
+        yield from _scene(ledger, "stylesheet times out. csv panics, and a re-run paints its job green.")
+        yield from _status(ledger)
+        yield from _fix(project, ledger, "stylesheet", BUGS["stylesheet"].cure, "Stop at an import cycle")
+        yield from _fix(project, ledger, "csv", "// A cell may be empty.", "Allow an empty cell")
+    with _synced(project, date(2026, 11, 4)) as ledger:
+        yield from _scene(ledger, "the night runs both seeds. One proves its fix. The other catches a wrong fix.")
+        yield from _gate(ledger)
+        yield from _fix(project, ledger, "csv", BUGS["csv"].cure, "Allow a quote at the end")
+    with _synced(project, date(2026, 11, 5)) as ledger:
+        yield from _scene(ledger, "the second fix runs clean on its input, and the clock starts again.")
+        yield from _status(ledger)
+    with _synced(project, date(2026, 12, 3)) as ledger:
+        yield from _scene(ledger, "four weeks later.")
+        yield from _gate(ledger)
+        yield from _page_and_report(ledger)
+    yield ""
+    yield f"The demo's ledger is in {root}. For your own repository, run there: fuzz-ledger init"
