@@ -6,9 +6,10 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 from ledger.commands import decide
-from ledger.commands.gate import gate
+from ledger.commands.gate import Gate
 from ledger.commands.overview import overview
 from ledger.commands.render import update_page
+from ledger.commands.surroundings import Surroundings
 from ledger.commands.sync import Options, sync
 from ledger.demo import history
 from ledger.demo.project import BUGS, REPO, Project
@@ -40,7 +41,7 @@ def _status(ledger: Ledger) -> list[str]:
 
 
 def _gate(ledger: Ledger) -> list[str]:
-    verdict = gate(ledger, (), None, None)
+    verdict = Gate(ledger, Surroundings(ledger.workspace, None, online=False), ()).judge()
     return ["", "$ fuzz-ledger gate", *status.gate_report(verdict, []), f"(exit code {verdict.answer:d})"]
 
 
