@@ -111,7 +111,7 @@ def _coverage(target: str, age: int) -> int:
 def _opening(target: str, seeds: int) -> str:
     return (
         f"##[group]Run cargo fuzz run {target} {seed_folder(target)} -- -max_total_time=600\n##[endgroup]\n"
-        f"     Running `fuzz/target/release/{target} -max_total_time=600 {seed_folder(target)}`\n"
+        f"     Running `fuzz/target/release/{target} -artifact_prefix=fuzz/artifacts/{target}/ -max_total_time=600`\n"
         "INFO: Seed: 2718281828\n"
         f"INFO: {seeds:8} files found in {seed_folder(target)}\n"
     )
