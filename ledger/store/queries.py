@@ -226,7 +226,7 @@ class Queries:
             targets = [target for target, start in since.items() if start == day]
             wanted = (among(RESULT.target, targets), RESULT.night >= day, RESULT.counted)
             query = select(RESULT.target, func.sum(RESULT.seconds)).where(*wanted).group_by(RESULT.target)
-            seconds |= dict(self.connection.execute(query).tuples().all())
+            seconds |= {target: total for target, total in self.connection.execute(query)}
         return seconds
 
     # Campaigns.

@@ -14,7 +14,7 @@ class GitApi:
 
     @staticmethod
     def replaces(route):
-        return route.startswith(("GET /compare", "GET /commits"))
+        return route.startswith(("GET /compare", "GET /commits", "GET /contents", "GET /git/"))
 
     def routes(self):
         return {
@@ -94,7 +94,7 @@ class GitApi:
         return {"tree": [dict(zip(("mode", "type", "sha", "path"), line, strict=True)) for line in lines]}
 
     def contents(self, path):
-        content = self.git("cat-file", "blob", f"{self.api.query['ref']}:{path}")
+        content = self.git("cat-file", "blob", f"{self.api.query.get('ref', 'HEAD')}:{path}")
         if content is None:
             return NOT_FOUND
         encoded = base64.b64encode(content.encode(errors="surrogateescape")).decode()

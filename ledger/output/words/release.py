@@ -75,8 +75,8 @@ def notes(verdict: Verdict) -> list[str]:
     found = []
     if verdict.met and verdict.release:
         found.append(rests_on(verdict))
-    elif never_fuzzed := never_fuzzed_words(verdict):
-        found.append(f"Since the last night: {never_fuzzed}.")
+    elif verdict.release and verdict.release.last_fuzzed and verdict.release.never_fuzzed != 0:
+        found.append(f"Note: {never_fuzzed_words(verdict)}.")
     if verdict.release and verdict.release.unpublished:
         found.append("git cannot place HEAD and GitHub has never seen it, so this judged the default branch.")
     return found + [_CAVEATS[caveat] for caveat in verdict.caveats]
