@@ -38,13 +38,12 @@ def test_heading_is_found_in_any_style_and_every_other_byte_stays(laptop, headin
 
 
 def test_page_tells_open_fixed_and_waived_with_notes_and_the_clock(project):
-    history = History(20, skip=(8, 7, 6, 5), merged={7: None})
-    history.world.merged[7] = history.nights[14].commit
+    history = History(20, skip=(8, 7, 6, 5))
     history.crash(15, kind="timeout")
     history.crash(3, "json", function="theirs")
     repo = project(history)
     slow, theirs = repo.synced().ids
-    repo.run("close", slow, "--fix", "#7", *TEST, "--unreplayed", "It needs a slow disk.")
+    repo.run("close", slow, "--fix", commit_id(14), *TEST, "--unreplayed", "It needs a slow disk.")
     repo.run("close", theirs, "--as", "upstream", "--reason", "In the regex crate.")
     with (repo.root / f"findings/{slow}.md").open("a") as file:
         file.write("\nOnly with **nested** `@import`; see [the notes](https://notes.example/a).\n")
@@ -53,7 +52,7 @@ def test_page_tells_open_fixed_and_waived_with_notes_and_the_clock(project):
     page = repo.page.read_text()
     for words in (
         "No finding is open.",
-        "pull/7), with test `tests/seeds.rs`",
+        f"commit/{commit_id(14)}), with test `tests/seeds.rs`",
         "not replayed: It needs a slow disk.",
         "Only with **nested** `@import`; see [the notes](https://notes.example/a).",
         "Upstream's bug: In the regex crate.",

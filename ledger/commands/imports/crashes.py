@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ledger.commands.record import Recorder, Report
-from ledger.commands.repro import replay_file
+from ledger.commands.replayer import replay_file, uncommitted
 from ledger.commands.result import CommandResult
 from ledger.errors import CannotTell
+from ledger.model.evidence import Replay
 from ledger.output.replays import why_inconclusive
 from ledger.sources.files.crashes import CrashInput, read_crash_folder
 from ledger.sources.programs.replay import Crashed, Inconclusive
@@ -13,17 +14,22 @@ from ledger.store.ledger import Ledger
 from ledger.text import some
 
 
-def _replayed(ledger: Ledger, crash_input: CrashInput, commit: str | None) -> list[Report]:
-    outcome = replay_file(ledger, crash_input.target, crash_input.path)
-    if isinstance(outcome, Inconclusive):
-        why = why_inconclusive(outcome.obstacle)
-        raise CannotTell(f"Nothing was imported. The replay of {crash_input.path} proves nothing: {why}")
-    if not isinstance(outcome, Crashed):
-        return []
-    return [
-        Report(crash, crash_input.target, ledger.today, commit, "import", engine=outcome.engine)
-        for crash in outcome.crashes
-    ]
+def _replay_all(ledger: Ledger, inputs: list[CrashInput], result: CommandResult) -> dict[CrashInput, Crashed]:
+    rulings = ledger.query.rulings()
+    crashed = {}
+    for each in inputs:
+        if rulings.name(each.target) in rulings.retired:
+            result.messages.append(f"{each.name}: skipped, since {each.target} is retired")
+            continue
+        outcome = replay_file(ledger, each.target, each.path)
+        if isinstance(outcome, Inconclusive):
+            why = why_inconclusive(outcome.obstacle)
+            raise CannotTell(f"Nothing was imported. The replay of {each.path} proves nothing: {why}")
+        if isinstance(outcome, Crashed):
+            crashed[each] = outcome
+        else:
+            result.messages.append(f"{each.name}: no crash, so not recorded")
+    return crashed
 
 
 def _is_news(recorder: Recorder, finding: str, report: Report) -> bool:
@@ -36,14 +42,15 @@ def _is_news(recorder: Recorder, finding: str, report: Report) -> bool:
     return report.crash.data is not None and not recorder.holder(report.crash.data, report.target)
 
 
-def _record(recorder: Recorder, report: Report) -> str:
-    """Gives what became of it."""
-    stored = recorder.match(report.fingerprint)
-    if stored and not _is_news(recorder, stored.id, report):
-        return f"already in {stored.id}"
-    if recorder.index.find(report.fingerprint):
-        return f"known, {recorder.add(report)}"
-    return f"new, {recorder.add(report)}"
+def _baseline(finding: str, report: Report, command: str) -> list[Replay]:
+    """That this command crashed on this input, which a later `repro` then need not show by building the old commit."""
+    blob = report.fingerprint.input
+    if not report.commit or not blob:
+        return []
+    replay = Replay(
+        finding=finding, commit=report.commit, date=report.date, result="same", command=command, inputs=(blob,)
+    )
+    return [replay]
 
 
 def import_crashes(ledger: Ledger, folder: Path, given_target: str | None) -> CommandResult:
@@ -51,19 +58,23 @@ def import_crashes(ledger: Ledger, folder: Path, given_target: str | None) -> Co
     result = CommandResult()
     if found.other_files:
         result.messages.append(f"Skipped, since they are not named as crash inputs: {some(found.other_files)}")
-    rulings = ledger.query.rulings()
     commit = ledger.workspace.git.resolve("HEAD")
-    crashed: dict[str, list[Report]] = {}
-    for each in found.inputs:
-        if rulings.name(each.target) in rulings.retired:
-            result.messages.append(f"{each.name}: skipped, since {each.target} is retired")
-        elif reports := _replayed(ledger, each, commit):
-            crashed[each.name] = reports
-        else:
-            result.messages.append(f"{each.name}: no crash, so not recorded")
+    is_that_commits_code = bool(commit) and not uncommitted(ledger)
+    crashed = _replay_all(ledger, found.inputs, result)
     with ledger.editing():
         recorder = Recorder(ledger)
-        for name, reports in crashed.items():
-            result.messages += [f"{name}: {_record(recorder, report)}" for report in reports]
-        recorder.save(result)
+        baselines = []
+        for each, outcome in crashed.items():
+            for crash in outcome.crashes:
+                report = Report(crash, each.target, ledger.today, commit, "import", engine=outcome.engine)
+                stored = recorder.match(report.fingerprint)
+                if stored and not _is_news(recorder, stored.id, report):
+                    result.messages.append(f"{each.name}: already in {stored.id}")
+                    continue
+                novelty = "known" if recorder.index.find(report.fingerprint) else "new"
+                finding = recorder.add(report)
+                result.messages.append(f"{each.name}: {novelty}, {finding}")
+                if is_that_commits_code:
+                    baselines += _baseline(finding, report, outcome.command)
+        recorder.save(result, *baselines)
     return result
