@@ -1,5 +1,6 @@
 """What a verdict on a release rests on, and what it leaves out."""
 
+from ledger.model.evidence import Round
 from ledger.output.words.findings import short
 from ledger.rules import criteria
 from ledger.rules.criteria import CampaignResult, ClockResult, CriterionResult, FindingsResult, IdentityResult
@@ -42,6 +43,14 @@ def _findings_ground(result: FindingsResult, verdict: Verdict) -> str:
     return ", ".join(parts) or "no finding"
 
 
+def _round_ground(judged: Round | None) -> str:
+    if not judged:
+        return "no round"
+    if not judged.commit:
+        return f"round {judged.name}"
+    return f"round {judged.name}, run on {short(judged.commit)}"
+
+
 def _ground(result: CriterionResult, verdict: Verdict) -> str:
     match result:
         case ClockResult(clock=clock):
@@ -52,7 +61,7 @@ def _ground(result: CriterionResult, verdict: Verdict) -> str:
         case CampaignResult():
             return f"a campaign of {result.hours:g} h for {plural(len(result.approvals), 'target')} on this code"
         case IdentityResult():
-            return f"round {result.round.name}" if result.round else "no round"
+            return _round_ground(result.round)
 
 
 def rests_on(verdict: Verdict) -> str:
