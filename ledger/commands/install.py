@@ -56,7 +56,9 @@ def install(
             result.messages.append(f"{workspace.name(path)} is yours now, so it stays as it is.")
         else:
             contents[path] = text.encode()
-    result.files = workspace.write(contents)
+    # This goes first, since the workspace refuses to write what git ignores.
+    result.files += workspace.write({workspace.root / ACTION_FOLDER / ".gitignore": _ACTION_GITIGNORE})
+    result.files += workspace.write(contents)
 
     for path in (workspace.root / ACTION_FOLDER).glob("*.whl"):
         if path.name != wheel.FILE_NAME:
@@ -109,7 +111,6 @@ def _check_tags(tags: Sequence[str]) -> None:
 def _action_files(workspace: Workspace) -> dict[Path, bytes]:
     folder = workspace.root / ACTION_FOLDER
     return {
-        folder / ".gitignore": _ACTION_GITIGNORE,
         folder / "action.yml": _template("action.yml").encode(),
         folder / "requirements.txt": _template("requirements.txt").encode(),
         folder / wheel.FILE_NAME: wheel.build(),

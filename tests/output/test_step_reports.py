@@ -9,7 +9,7 @@ def test_outputs_summary_and_annotations(project, command):
     history = History(20, targets=[f"t{n}" for n in range(15)])
     for n in range(14):
         history.crash(2, f"t{n}", function=f"f{n}", message="100% ##[error]x <b>")
-    history.crash(2, "t14", "memory", function="copy_cell")
+    history.crash(2, "t14", "memory", function="copy_cell", data=b"an input of its own")
     repo = project(history)
     output, summary = repo.outside("output", ""), repo.outside("summary", "")
     repo.env |= {"GITHUB_ACTIONS": "true", "GITHUB_OUTPUT": str(output), "GITHUB_STEP_SUMMARY": str(summary)}
