@@ -69,7 +69,8 @@ def announce(ledger: "Ledger", verdict: "Verdict", *, gating: bool, json: bool) 
 
     found = warnings(ledger, verdict.assessment)
     if in_actions():
+        from ledger.commands.health import examine
         from ledger.output import actions
 
-        actions.announce(verdict, texts_for(ledger), found, gating=gating, quiet_stdout=json)
+        actions.announce(verdict, texts_for(ledger), found, examine(ledger), gating=gating, quiet_stdout=json)
     return found

@@ -83,6 +83,7 @@ def status(
     json: Json = False,
 ) -> None:
     """Show the clock, each target's nights and what to do next."""
+    from ledger.commands.health import glance
     from ledger.commands.overview import overview
     from ledger.output import status as view
     from ledger.output.warnings import warnings
@@ -95,6 +96,6 @@ def status(
         if json:
             say_json(view.as_json(verdict, texts_for(ledger), found))
         else:
-            say(view.screen(verdict, texts_for(ledger), found, nights))
+            say(view.screen(verdict, texts_for(ledger), found, nights, glance(ledger)))
     if problems:
         raise typer.Exit(CannotTell.exit_code)

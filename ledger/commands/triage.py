@@ -51,6 +51,10 @@ def _logs(names: Sequence[str]) -> Iterator[tuple[str, Log]]:
             raise LedgerError(f"{name} does not exist. Give a log, a folder of logs, or - for standard input.")
 
 
+def _fingerprint(crash: Crash, target: str) -> Fingerprint:
+    return fingerprint(crash, target, "", "", "triage")
+
+
 @dataclass(slots=True)
 class _Known:
     """What the ledger knows. Outside a project, nothing."""
@@ -61,16 +65,27 @@ class _Known:
     head_has_fix: dict[tuple[str, ...], bool | None] = field(default_factory=dict)
 
 
-def _ask_the_ledger(root: Path) -> _Known:
+def _ask_the_ledger(root: Path, crashes: Sequence[Fingerprint]) -> _Known:
     # Without a crash to look up, importing these would be most of the time taken.
     from ledger.commands.placing import place_offline
     from ledger.store.ledger import Ledger
 
     workspace = Workspace(root)
     with Ledger(workspace, read_only=True) as ledger:
-        known = _Known(ledger.index(), ledger.assess().findings, ledger.restriction())
-        if head := workspace.git.resolve("HEAD"):
-            known.head_has_fix = dict(place_offline(ledger, head).has_change)
+        assessment = ledger.assess()
+        known = _Known(ledger.index(), assessment.findings, ledger.restriction())
+        names = {known.index.find(crash) or "" for crash in crashes} & known.findings.keys()
+        fixes = {assessment.original(known.findings[name]).fixes for name in names} - {()}
+        head = workspace.git.resolve("HEAD")
+        if not (head and fixes):
+            return known
+        has_change = place_offline(ledger, head).has_change
+        merges = ledger.query.merges()
+    for own in fixes:
+        commits = [commit for fix in own for commit in (fix, *merges.get(fix, ()))]
+        # A clone that has not even fetched the fix says nothing about where the logs came from.
+        if has_change.get(own) or any(map(workspace.git.resolve, commits)):
+            known.head_has_fix[own] = has_change.get(own)
     return known
 
 
@@ -110,7 +125,7 @@ class _Triage:
         return self.known.restriction.covers_kind(crash.kind)
 
     def crash(self, crash: Crash, target: str) -> output.Crash:
-        found = fingerprint(crash, target, "", "", "triage")
+        found = _fingerprint(crash, target)
         findings = self.known.findings
         match = findings.get(self.known.index.find(found) or "")
         original = findings.get(match.duplicate_of or match.id) if match else None
@@ -140,7 +155,8 @@ def triage(paths: Sequence[str], target: str | None, *, in_ci: bool) -> list[out
     logs = list(_logs(paths))
     root = find_root(Path.cwd())
     known = _Known()
-    if root and (root / SETTINGS).exists() and any(log.crashes for _, log in logs):
-        known = _ask_the_ledger(root)
+    crashes = [_fingerprint(crash, target or named) for _, log in logs for crash, named in log.crashes]
+    if crashes and root and (root / SETTINGS).exists():
+        known = _ask_the_ledger(root, crashes)
     judging = _Triage(known, in_ci=in_ci)
     return [judging.log(name, log, target) for name, log in logs]

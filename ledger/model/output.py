@@ -141,6 +141,31 @@ class Triaged(Model):
     crashes: list[Crash]
 
 
+class Problem(Model):
+    """One way in which a target is fuzzed badly. `before` and `after` are in `unit`."""
+
+    code: str
+    since: dt.date
+    summary: str
+    advice: str
+    jobs: list[str]
+    unit: str
+    before: int | None
+    after: int | None
+    last_good_commit: str | None
+    first_bad_commit: str
+    compare: str | None
+    finding: str | None
+
+
+class TargetHealth(Model):
+    problems: list[Problem]
+
+
+class Health(Model):
+    targets: dict[str, TargetHealth]
+
+
 class Replayed(Model):
     """`result` is null when the replay proves nothing."""
 

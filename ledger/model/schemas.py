@@ -20,6 +20,7 @@ SHAPES: dict[str, Any] = {
     "output/list": list[output.Finding],
     "output/show": output.Shown,
     "output/triage": list[output.Triaged],
+    "output/health": output.Health,
     "output/rounds": list[output.RoundSeeds],
     "output/repro": output.Replayed,
     "output/repro-all": list[output.Replayed],

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ledger.output import health
 from ledger.output.page import markdown
 from ledger.output.texts import Texts
 from ledger.output.words.criteria import ANSWERS, explain_all
@@ -12,6 +13,7 @@ from ledger.output.words.findings import why_it_blocks
 from ledger.output.words.release import notes
 from ledger.output.words.unknowns import unknown_words
 from ledger.rules.criteria import FindingsResult
+from ledger.rules.health import Problem
 from ledger.rules.records import Finding
 from ledger.rules.verdict import Verdict
 from ledger.text import one_line
@@ -86,11 +88,23 @@ def _finding_list(verdict: Verdict, texts: Texts) -> str:
     return "\n".join(lines)
 
 
-def _summary(verdict: Verdict, texts: Texts, warnings: Sequence[str]) -> str:
+def _health_list(problems: Sequence[Problem]) -> str:
+    if not problems:
+        return ""
+    lines = [f"- {markdown.text(one_line(line, 800))}" for line in health.summary_lines(problems[:MOST_ROWS])]
+    return "\n".join(["### Health", "", *lines])
+
+
+def _summary(verdict: Verdict, texts: Texts, warnings: Sequence[str], problems: Sequence[Problem]) -> str:
     parts = [f"## fuzz-ledger: {ANSWERS[verdict.answer].lower()}"]
     if earliest := verdict.assessment.clock.earliest:
         parts.append(f"Earliest release: **{earliest}**")
-    parts += [criteria_table(verdict), _remarks(verdict, warnings), _finding_list(verdict, texts)]
+    parts += [
+        criteria_table(verdict),
+        _remarks(verdict, warnings),
+        _finding_list(verdict, texts),
+        _health_list(problems),
+    ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -108,7 +122,15 @@ def add_to_summary(page: str) -> None:
     _append("GITHUB_STEP_SUMMARY", f"{page}\n")
 
 
-def announce(verdict: Verdict, texts: Texts, warnings: Sequence[str], *, gating: bool, quiet_stdout: bool) -> None:
+def announce(
+    verdict: Verdict,
+    texts: Texts,
+    warnings: Sequence[str],
+    problems: Sequence[Problem],
+    *,
+    gating: bool,
+    quiet_stdout: bool,
+) -> None:
     clock = verdict.assessment.clock
     outputs = {
         "met": str(verdict.met).lower(),
@@ -117,7 +139,7 @@ def announce(verdict: Verdict, texts: Texts, warnings: Sequence[str], *, gating:
         "blocking": len(_blocking(verdict)),
     }
     _append("GITHUB_OUTPUT", "".join(f"{key}={value}\n" for key, value in outputs.items()))
-    add_to_summary(_summary(verdict, texts, warnings))
+    add_to_summary(_summary(verdict, texts, warnings, problems))
     # The runner reads commands from both streams.
     stream = sys.stderr if quiet_stdout else sys.stdout
     for line in _annotations(verdict, texts, warnings, gating=gating):

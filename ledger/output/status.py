@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ledger.model import output
 from ledger.model.evidence import UnreadStep
-from ledger.output import findings, rounds
+from ledger.output import findings, health, rounds
 from ledger.output.nights import Calendar
 from ledger.output.strips import miss_lines, strip_lines
 from ledger.output.texts import Texts
@@ -19,6 +19,7 @@ from ledger.rules import completeness
 from ledger.rules.clock import read_clock
 from ledger.rules.clock_events import events
 from ledger.rules.criteria import ClockResult
+from ledger.rules.health import Problem
 from ledger.rules.unknowns import StepsUnread
 from ledger.rules.verdict import Answer, Verdict
 from ledger.text import plural
@@ -185,7 +186,13 @@ def _warning_lines(warnings: Sequence[str]) -> list[str]:
     return [f"Warning: {text}" for text in warnings]
 
 
-def screen(verdict: Verdict, texts: Texts, warnings: Sequence[str], nights: int | None = None) -> list[str]:
+def screen(
+    verdict: Verdict,
+    texts: Texts,
+    warnings: Sequence[str],
+    nights: int | None = None,
+    problems: Sequence[Problem] | None = None,
+) -> list[str]:
     """`nights` asks for that many, and for every line rather than the first few."""
     assessment = verdict.assessment
     has_unsaved = texts.ledger.query.has_unsaved()
@@ -198,6 +205,8 @@ def screen(verdict: Verdict, texts: Texts, warnings: Sequence[str], nights: int 
         lines.append(f"Evidence reaches {min(reach, assessment.today)}")
         if has_unsaved:
             lines[-1] += "; part of it is fetched but not saved"
+    if problems is not None and assessment.records.active:
+        lines.append(health.status_line(problems))
     lines += _night_lines(verdict, texts, nights)
     lines += _finding_lines(verdict, texts, in_full=bool(nights))
     lines += _round_lines(verdict, texts)

@@ -17,6 +17,7 @@ from ledger.rules import links, restriction, rounds
 from ledger.rules.family import Family, Member, longest_histories
 from ledger.rules.graph import CommitGraph
 from ledger.rules.grouping import Pin
+from ledger.rules.health import Sample
 from ledger.rules.records import JobResult, Mark, Night, Sighting, Target
 from ledger.rules.rulings import Rulings
 from ledger.store import documents, files, rows, tables
@@ -200,6 +201,24 @@ class Queries:
         """Of those that the ledger has."""
         query = select(RESULT.job_id, RESULT.night).where(RESULT.job_id.in_(list(job_ids)))
         return dict(self.connection.execute(query).tuples().all())
+
+    def samples(self, *conditions: Condition) -> dict[str, list[Sample]]:
+        """By target, oldest first, of the runs that earn nights."""
+        query = rows.columns_for(tables.Result, ("target", *Sample._fields)).where(RESULT.earns_nights, *conditions)
+        found = defaultdict(list)
+        for row in self.connection.execute(query.order_by(RESULT.night, RESULT.position)).all():
+            found[row[0]].append(Sample._make(row[1:]))
+        return dict(found)
+
+    def crash_nights(self, *conditions: Condition) -> list[tuple[dt.date, str]]:
+        """The date and the finding of each sighting that is more than an unexplained failure."""
+        query = select(SIGHTING.date, SIGHTING.finding).where(SIGHTING.kind != "unexplained", *conditions)
+        return [(night, finding) for night, finding in self.connection.execute(query).all()]
+
+    def seconds_fuzzed(self) -> dict[str, int]:
+        """Each target's clean time in all."""
+        query = select(RESULT.target, func.sum(RESULT.seconds)).where(RESULT.outcome == "clean")
+        return dict(self.connection.execute(query.group_by(RESULT.target)).tuples().all())
 
     def nights(self, since: dt.date, *conditions: Condition) -> list[Night]:
         """Oldest first."""

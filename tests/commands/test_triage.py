@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from support.history import History, crashed, job
 from support.repo import TEST
 from support.world import commit_id
