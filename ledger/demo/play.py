@@ -7,14 +7,15 @@ from pathlib import Path
 
 from ledger.commands import decide
 from ledger.commands.gate import Gate
+from ledger.commands.health import glance
 from ledger.commands.overview import overview
 from ledger.commands.render import update_page
+from ledger.commands.report import write_report
 from ledger.commands.surroundings import Surroundings
 from ledger.commands.sync import Options, sync
 from ledger.demo import history
 from ledger.demo.project import BUGS, REPO, Project
 from ledger.output import findings, status
-from ledger.output.report.build import write_report
 from ledger.output.texts import Texts
 from ledger.sources.github.client import Client
 from ledger.store import files
@@ -36,7 +37,7 @@ def _scene(ledger: Ledger, story: str) -> list[str]:
 
 
 def _status(ledger: Ledger) -> list[str]:
-    screen = status.screen(overview(ledger), Texts(ledger, reveal=False), [])
+    screen = status.screen(overview(ledger), Texts(ledger, reveal=False), [], problems=glance(ledger))
     return ["", "$ fuzz-ledger sync && fuzz-ledger status", *screen]
 
 
@@ -64,7 +65,7 @@ def _fix(project: Project, ledger: Ledger, target: str, line: str, message: str)
 def _page_and_report(ledger: Ledger) -> list[str]:
     root = ledger.workspace.root
     update_page(ledger.workspace, None, check=False)
-    report = write_report(ledger, root / "report")[0]
+    report = write_report(ledger, root / "report").files[0]
     return [
         "",
         "$ fuzz-ledger render && cat docs/fuzzing.md",

@@ -14,6 +14,7 @@ from support.world import Job, Step
 from ledger.logs import scan
 from ledger.logs.signature import fingerprint, template
 from ledger.logs.standalone import read_standalone
+from ledger.model.causes import Cause
 
 LOGS = Path(__file__).parent
 
@@ -162,4 +163,4 @@ def test_crash_after_a_ten_megabyte_line_is_found():
 
 def test_log_over_the_limit_is_not_clean(monkeypatch):
     monkeypatch.setattr(scan, "MAX_LOG_BYTES", 100)
-    assert read(clean()).reading.reason == "the log is too large to read"
+    assert read(clean()).reading.cause == Cause.LOG_TOO_LARGE
