@@ -1,6 +1,6 @@
 """Finds out what a commit contains, of all that the verdict will ask."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ledger.model.questions import Release
@@ -55,3 +55,10 @@ def place(ledger: Ledger, placer: Placer, names: Collection[str], *, is_head: bo
 def place_campaign_offline(ledger: Ledger, commit: str) -> Release:
     placer = Placer(ledger.workspace, History(Clone(ledger.workspace.git)), ledger.settings.docs, commit)
     return place(ledger, placer, ["campaign"], is_head=True)
+
+
+def has_fixes_offline(
+    ledger: Ledger, commit: str, fixes: Collection[tuple[str, ...]]
+) -> Mapping[tuple[str, ...], bool | None]:
+    placer = Placer(ledger.workspace, History(Clone(ledger.workspace.git)), ledger.settings.docs, commit)
+    return placer.place(Landmarks(fixes=fixes, merges=ledger.query.merges()), is_head=False).has_change

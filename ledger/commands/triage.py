@@ -67,7 +67,7 @@ class _Known:
 
 def _ask_the_ledger(root: Path, crashes: Sequence[Fingerprint]) -> _Known:
     # Without a crash to look up, importing these would be most of the time taken.
-    from ledger.commands.placing import place_offline
+    from ledger.commands.placing import has_fixes_offline
     from ledger.store.ledger import Ledger
 
     workspace = Workspace(root)
@@ -79,7 +79,7 @@ def _ask_the_ledger(root: Path, crashes: Sequence[Fingerprint]) -> _Known:
         head = workspace.git.resolve("HEAD")
         if not (head and fixes):
             return known
-        has_change = place_offline(ledger, head).has_change
+        has_change = has_fixes_offline(ledger, head, fixes)
         merges = ledger.query.merges()
     for own in fixes:
         commits = [commit for fix in own for commit in (fix, *merges.get(fix, ()))]

@@ -215,7 +215,7 @@ class Queries:
         query = select(SIGHTING.date, SIGHTING.finding).where(SIGHTING.kind != "unexplained", *conditions)
         return [(night, finding) for night, finding in self.connection.execute(query).all()]
 
-    def seconds_fuzzed(self) -> dict[str, int]:
+    def clean_seconds(self) -> dict[str, int]:
         """Each target's clean time in all."""
         query = select(RESULT.target, func.sum(RESULT.seconds)).where(RESULT.outcome == "clean")
         return dict(self.connection.execute(query.group_by(RESULT.target)).tuples().all())

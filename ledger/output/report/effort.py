@@ -60,7 +60,7 @@ def efforts(ledger: Ledger, problems: Sequence[Problem]) -> list[Effort]:
     last = max(target.last for target in active.values())
     first = max(last - NIGHTS * DAY, min(target.first for target in active.values()))
     samples = ledger.query.samples(RESULT.night >= first, RESULT.outcome == "clean")
-    seconds = ledger.query.seconds_fuzzed()
+    seconds = ledger.query.clean_seconds()
     findings = defaultdict(list)
     newest_first = list(assessment.findings.values())[::-1]
     for finding in sorted(newest_first, key=lambda finding: not finding.blocks):
