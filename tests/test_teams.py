@@ -14,13 +14,15 @@ from support.world import commit_id
 HARNESS = """import sys
 import atheris
 
-@atheris.instrument_func
-def value_of(header):
-    if header.startswith(b"H"):
-        return header.split(b":")[1]
+with atheris.instrument_imports():
+    from headers import value_of
 
 atheris.Setup(sys.argv, value_of)
 atheris.Fuzz()
+"""
+LIBRARY = """def value_of(header):
+    if header.startswith(b"H"):
+        return header.split(b":")[1]
 """
 FRAME = """#include <stdint.h>
 #include <stdlib.h>
@@ -50,16 +52,18 @@ def test_nightly_team(project):
 def test_release_team_with_atheris(tmp_path):
     if not os.environ.get("FUZZ_LEDGER_ALL_TOOLS"):
         pytest.importorskip("atheris")
-    repo = Repo.create(tmp_path / "repo", files={"fuzz_header.py": HARNESS, ".gitignore": "fuzz/artifacts/\n"})
-    repo.set(blocks("docs/release.md", "toml")[0].replace("hours = 24", "hours = 0.001"))
-    campaign_folder(repo, "campaign-2026-11-02", repo.commit(), ["fuzz_header"])
+    files = {"fuzz_header.py": HARNESS, "headers.py": LIBRARY, ".gitignore": "fuzz/artifacts/\n"}
+    repo = Repo.create(tmp_path / "repo", files=files)
+    repo.set("\n".join(blocks("docs/release.md", "toml")).replace("hours = 24", "hours = 0.001"))
+    campaign_folder(repo, "campaign-2026-11-02", repo.git("rev-parse", "HEAD"), ["fuzz_header"])
 
     def fix():
-        repo.write("fuzz_header.py", HARNESS.replace('split(b":")[1]', 'partition(b":")[2]'))
+        repo.write("headers.py", LIBRARY.replace('split(b":")[1]', 'partition(b":")[2]'))
         repo.write("seeds/no-colon", (repo.root / repo.json("show", "fuzz_header")["input"]).read_bytes())
 
-    outputs = follow(repo, "docs/release.md", {"git add": fix})
-    assert "IndexError in value_of" in outputs[2]
+    outputs = follow(repo, "docs/release.md", {'git add -A && git commit -m "Reject': fix})
+    assert "IndexError in value_of" in outputs[3]
+    assert "| `fuzz_header` | 0.00 | approved |" in (tmp_path / "fuzzing-receipt.md").read_text()
     assert (repo.status().states, repo.status()["met"]) == (["fixed"], True)
 
 
@@ -72,7 +76,7 @@ def test_port_team(laptop):
         "../manifest.json",
         json.dumps([{"slug": "spline-rounding", "title": "Splines", "engine": "dot", "seeds": [1042]}]),
     )
-    outputs = follow(laptop, "docs/differential.md")
+    outputs = follow(laptop, "docs/differential.md", {"git add": lambda: laptop.write("src/splines.rs", "rounded")})
     assert "1077" in outputs[3] and "1042" not in outputs[3]
     assert laptop.status().states == ["fixed", "fixed"]
 
