@@ -35,7 +35,8 @@ def test_entries_keep_their_order_and_say_nothing_twice(laptop, days):
 def test_code_block_comes_back_intact(laptop):
     code = 'fn main() {\n    let a: Vec<u8> = b"`\\x00".to_vec();\n\n    parse(&a);\n}\n'
     indented = "".join(f"  {line}" for line in f"```rust\n{code}```\n".splitlines(keepends=True))
-    adopt(laptop, f"- `csv` (2026-11-03): it panics on:\n\n{indented}")
+    adopt(laptop, f"- `csv` (2026-11-03): it panics on:\n\n{indented}\n  And only there.")
+    assert laptop.page.read_text().count("it panics on") == 1
     tokens = MarkdownIt("commonmark").parse(laptop.page.read_text())
     assert [(token.info, token.content) for token in tokens if token.type == "fence"] == [("rust", code)]
 

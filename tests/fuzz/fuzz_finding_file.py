@@ -26,13 +26,16 @@ test = "tests/seeds.rs"
 Some *notes*.
 """
 INLINE = '+++\nformat = 1\nTargets = "csv"\ndecision = [{action = "wontfix", reason = "Rare."}]\n+++\n'
+UPGRADED = {"format", "format_1_decisions"}  # Any write brings a file to the present format.
 
 
 def check(data):
     file, notes = finding_file.parse(files.decode(data, "file"), "file")
     changed = file.model_copy(update={"title": "New", "decision": (*file.decision, Decision(action="reopen"))})
     written = finding_file.update(data, changed)
-    assert finding_file.parse(files.decode(written, "file"), "file") == (changed, notes)
+    reread, notes_after = finding_file.parse(files.decode(written, "file"), "file")
+    assert notes_after == notes
+    assert reread.model_dump(exclude=UPGRADED) == changed.model_dump(exclude=UPGRADED)
 
 
 run(check, [SEED, "\ufeff" + SEED.replace("\n", "\r\n"), INLINE])

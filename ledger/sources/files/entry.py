@@ -43,7 +43,7 @@ class Entry:
 
 def interpret(written: Written, label: str) -> Entry:
     """Raises ValueError for a date that cannot be read with certainty."""
-    prose = _prose(written.notes)
+    prose = " ".join(_paragraphs(written.notes))
     status = _status(written, prose, label)
     found = wording.found_date_in(written.found or prose)
     fixed = None
@@ -56,7 +56,7 @@ def interpret(written: Written, label: str) -> Entry:
         targets=written.targets,
         status=status,
         kind=wording.kind_in(written.description),
-        title=wording.first_sentence(_prose(written.description))[:_MOST_TITLE],
+        title=_title(written.description),
         notes=written.notes,
         label=wording.plain(label).strip(" :*_"),
         runs=wording.runs_in(written.notes),
@@ -66,10 +66,14 @@ def interpret(written: Written, label: str) -> Entry:
     )
 
 
-def _prose(notes: str) -> str:
-    """Without code blocks: a date or the word "Fixed" in a pasted log is not the writer's."""
-    paragraphs = (token.content for token in parser().parse(notes) if token.type == "inline")
-    return " ".join(" ".join(paragraphs).split())
+def _paragraphs(notes: str) -> list[str]:
+    """Each on one line. Code blocks are left out: a date or the word "Fixed" in a pasted log is not the writer's."""
+    return [" ".join(token.content.split()) for token in parser().parse(notes) if token.type == "inline"]
+
+
+def _title(description: str) -> str:
+    first_paragraph = "".join(_paragraphs(description)[:1])
+    return wording.first_sentence(first_paragraph)[:_MOST_TITLE].rstrip(":")
 
 
 def _status(written: Written, prose: str, label: str) -> Status:
