@@ -26,7 +26,7 @@ def _figure(value: int, unit: Unit) -> str:
         case Unit.INPUTS:
             return plural(value, "input")
         case Unit.COVERAGE:
-            return f"coverage {value:,}"
+            return f"a coverage of {value:,}"
     return f"{value:,} {unit}"
 
 
@@ -37,7 +37,11 @@ def _figures(problem: Problem) -> str:
     before = _figure(problem.before, problem.unit)
     if problem.code == Code.CORPUS_NOT_KEPT:
         return f"a night ends with {before}, and the next starts with {after}"
-    return f"from {before} to {after}"
+    if problem.unit == Unit.SECONDS:
+        return f"from {before} a night to {after}"
+    if problem.code == Code.COVERAGE_FELL:
+        return f"from {problem.before:,} to {problem.after or 0:,}"
+    return f"from {before} to {problem.after or 0:,}"
 
 
 def summary(problem: Problem) -> str:

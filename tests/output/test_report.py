@@ -152,7 +152,7 @@ def test_worst_target_is_flagged_first_and_tables_sort_and_keep_their_labels(pro
 def test_unmet_campaign_gives_no_release_date(project, browse):
     repo = project(History(30))
     repo.run("sync")
-    repo.set('[criteria.campaign]\ntargets = ["csv", "json"]')
+    repo.set('[criteria.campaign]\ntargets = ["csv", "zip"]')
     repo.run("import", campaign_folder(repo, "c", repo.commit()))
     repo.run("import", repo.outside("r.jsonl", round_lines(range(4))), "--round", "<i>r1")
     page = browse(written(repo))

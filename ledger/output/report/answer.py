@@ -22,7 +22,7 @@ _STILL_NEEDED = {"campaign": "the campaign is approved", "identity": "a round re
 @dataclass(frozen=True, slots=True)
 class FirstScreen:
     heading: str
-    blocking: list[Finding]  # Newest first.
+    blocking: list[Finding]  # The one that the next step is about comes first.
     obstacles: list[str]  # Whatever else stands in the way.
     next_step: str
     earliest: str
@@ -69,7 +69,7 @@ def _earliest(verdict: Verdict, clock: Clock) -> str:
 
 def first_screen(verdict: Verdict) -> FirstScreen:
     explained = explain_all(verdict)
-    blocking = verdict.assessment.blocking[::-1]
+    blocking = sorted(verdict.assessment.blocking, key=lambda finding: finding.state == "verifying")
     obstacles = [f"Unknown: {unknown_words(unknown).what}" for unknown in verdict.unknowns]
     for each in explained:
         # Blocking findings are named, and that they stop the clock goes without saying.

@@ -70,8 +70,10 @@ def recent(ledger: Ledger, clock: Clock, most_nights: int) -> Recent | None:
     days = [calendar.first + index * DAY for index in range(calendar.length)]
     strips = dict(calendar.strips())
 
-    def attention(name: str) -> tuple[int, int, str]:
-        return clock.targets[name].nights, -sum(cell.missed for cell in strips[name].cells), name
+    def attention(name: str) -> tuple[int, int, int, str]:
+        strip = strips[name]
+        missed = sum(cell.missed for cell in strip.cells)
+        return clock.targets[name].nights, -strip.marks.count(Mark.CRASH), -missed, name
 
     notes: dict[Cell, Note] = {}
     rows = []
