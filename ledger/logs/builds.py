@@ -99,7 +99,11 @@ class Builds:
         self._builds += _of_step(step, part)
 
     def note_run(self, part: Part, run: EngineRun, reading: Reading) -> None:
-        if not engine_called(run.engine).builds_itself:
+        engines = {run.engine}
+        engines.update(
+            call.engine.engine for call in part.script.engine_calls if call.engine and call.target == reading.target
+        )
+        if not any(engine_called(name).builds_itself for name in engines):
             # Where make is what starts the fuzzers, its failure is an earlier one's crash.
             make_builds = not part.script.roles.isdisjoint((Role.BUILD, Role.ENGINE))
             self._builds += _in_output(run.preamble, make_builds=make_builds)

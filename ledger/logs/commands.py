@@ -89,7 +89,8 @@ class Call:
     @property
     def time_limit(self) -> float | None:
         """What `timeout` allows it. Infinite if only the shell knows."""
-        duration = next(positional(self.line.after("timeout"), _TIMEOUT_OPTIONS), "")
+        wrapper = next((word for word in self.line.words if re.fullmatch(r"(/\S*/)?g?timeout", word)), "timeout")
+        duration = next(positional(self.line.after(wrapper), _TIMEOUT_OPTIONS), "")
         if "$" in duration:
             return float("inf")
         if re.fullmatch(r"\d{1,9}(\.\d+)?[hms]?", duration):

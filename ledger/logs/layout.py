@@ -96,4 +96,5 @@ class Layout:
             if step.has_output
             and (step in self.known or step in self.described or step in self.unknown)
             and not any(run.has_start for part in step.parts for run in part.engine_runs)
+            and (step in self.described or not all(part.complaints for part in step.own_parts))
         ]

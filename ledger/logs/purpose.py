@@ -3,15 +3,18 @@
 Output is the best witness, then the commands. Titles come last, since most steps that say "fuzz" do not.
 """
 
+import re
+
 from ledger.logs.command_line import file_name
-from ledger.logs.commands import Role
+from ledger.logs.commands import Call, Role
 from ledger.logs.outcome import only_replayed
 from ledger.logs.steps import Ending, Part, Step
-from ledger.logs.titles import Activity, activity, says_replay
+from ledger.logs.titles import Activity, activity, says_fuzz, says_replay
 
 # How many seconds a step must last to be real work, by what it seems to do. Under ten is never a night.
 _WORK_FROM = {Activity.FUZZING: 0, Activity.TESTING: 10, Activity.UNKNOWN: 60, Activity.ERRAND: 300}
-_REPORTING_JOBS = ("report", "notify", "summary", "coverage", "lint", "issue", "triage")
+_REPORTS = re.compile(r"(?i)report|notify|summary|coverage|lint|issue|triage")
+_AFTER_A_CRASH = re.compile(r"(?i)\b(report|fix|triage)\b.*\b(crash(es)?|failures?)$")
 
 
 def is_upkeep(part: Part) -> bool:
@@ -74,41 +77,48 @@ def is_engines_own(job: str, step: Step, part: Part) -> bool:
 
 def only_reports(job: str) -> bool:
     """By its title. "build" is not among these, being what many a workflow calls its only job."""
-    return activity(job) is Activity.CHORE and any(word in job.lower() for word in _REPORTING_JOBS)
+    return activity(job) in (Activity.CHORE, Activity.ERRAND) and bool(_REPORTS.search(job))
 
 
-def _activity_of_programs(part: Part) -> set[Activity]:
+def _program_activity(part: Part, call: Call) -> Activity:
     """A shell script's or an action's name says what it does. A binary may be called after any part of a project."""
-    found = set()
-    for call in part.script.work:
-        program = call.line.program
-        if part.is_action or program.endswith((".sh", ".ps1")):
-            found.add(activity(program if part.is_action else file_name(program)))
-        elif call.role is Role.TESTS:
-            found.add(Activity.TESTING)
-        else:
-            found.add(Activity.UNKNOWN)
-    return found
+    program = call.line.program
+    if part.is_action and program == part.section.header:
+        return activity(program.partition("/")[2].partition("@")[0])
+    if program.endswith((".sh", ".ps1")):
+        return activity(file_name(program))
+    if call.line.is_launcher:
+        return activity(" ".join(call.line.after(program)[:3]))
+    return Activity.FUZZING if says_fuzz(file_name(program)) else Activity.UNKNOWN
+
+
+def _starts_a_fuzzer(part: Part) -> bool:
+    """It ran a program that looks like one for so long that a chore's title must be only half of the story."""
+    is_long = part.seconds >= _WORK_FROM[Activity.UNKNOWN]
+    return is_long and any(call.may_be_fuzzer and not call.line.is_launcher for call in part.script.work)
 
 
 def step_activity(job: str, step: Step) -> Activity:
     """What a step with no engine in it seems to do."""
-    titled = activity(step.name)
     if not step.has_output:
-        return titled
+        return activity(step.name)
     parts = [part for part in step.own_parts if part.script.work and not is_upkeep(part)]
-    if not parts:
+    if not parts or _AFTER_A_CRASH.search(job):
         return Activity.CHORE
-    runs_tests = any(Role.TESTS in part.script.roles for part in parts)
-    if titled is Activity.FUZZING or (runs_tests and "coverage" in step.name.lower()):
+    # A step with no title of its own is called after its first line, which need not be what it is about.
+    has_title = step.name != f"Run {step.parts[0].section.header}"
+    titled = activity(step.name) if has_title else Activity.UNKNOWN
+    if titled is Activity.FUZZING or (titled is Activity.CHORE and "coverage" in step.name.lower()):
         return titled
-    if runs_tests:
+    if any(Role.TESTS in part.script.roles for part in parts):
         return Activity.TESTING
+    if any(map(_starts_a_fuzzer, parts)) and not says_replay(step.name):
+        return Activity.FUZZING
     if titled is not Activity.UNKNOWN:
         return titled
     if only_reports(job):
         return Activity.CHORE
-    of_programs = set[Activity]().union(*map(_activity_of_programs, parts))
+    of_programs = {_program_activity(part, call) for part in parts for call in part.script.work}
     return next((each for each in _WORK_FROM if each in of_programs), Activity.CHORE)
 
 

@@ -17,17 +17,21 @@ class Activity(Enum):
 
 
 _CHORES = vocabulary(
-    "install installing build building rebuild compile configure setup set checkout toolchain dependencies deps "
-    "bootstrap prepare provision upload download cache restore save persist store archive extract compress package "
-    "pack unpack backup sync fetch pull push commit publish deploy release login harden clean cleanup free "
-    "report reports summary summarise summarize notify tell send comment issue triage stats statistics "
-    "minimise minimize minimisation minimization cmin tmin prune merge coverage lint clippy fmt codeql docs "
-    "regression replay reproduce executable artifact artifacts"
+    "install installing build building rebuild compile configure setup checkout toolchain dependencies deps bootstrap "
+    "provision upload download cleanup report reports summary summarise summarize notify triage stats statistics "
+    "minimise minimize minimisation minimization cmin tmin prune coverage lint clippy codeql docs regression replay "
+    "reproduce executable artifact artifacts"
 )
+# These are chores as a title's first word. Further on, they may be the part of the project that is fuzzed.
+_CHORE_VERBS = vocabulary(
+    "set prepare cache restore save persist store archive extract compress package pack unpack backup sync fetch pull "
+    "push commit publish deploy release login harden clean free tell send comment issue merge fmt"
+)
+_INPUTS = vocabulary("seed seeds corpus corpora dictionary dictionaries")
 _ERRANDS = vocabulary(
     "check verify find get read list discover locate determine generate collect enumerate select pick compute resolve "
-    "detect update copy show print open create fail fix seed seeds corpus corpora results logs log output matrix"
-)
+    "detect update copy show print open create fail fix results logs log output matrix"
+).union(_CHORE_VERBS, _INPUTS)
 _TESTS = vocabulary("test tests testing differential stress soak mutation mutations property properties random")
 _AND_MORE = re.compile(r"(?i)(\band|&|\+|\bthen) (run|fuzz|test)|^run (and|&) ")
 _NOT_NEW_INPUT = re.compile(r"(?i)\b(regressions?|replay\w*|repro\w*|coverage(?!.guided)|minimi[sz]\w+|prune)\b")
@@ -50,10 +54,11 @@ def activity(title: str) -> Activity:
     plain = re.sub(r"coverage.guided|fuzz.ledger", "", title.lower())
     words = re.findall(r"[a-z]+", plain)
     for index, (word, following) in enumerate(pairwise([*words, ""])):
-        if word in _CHORES:
+        if word in _CHORES or (word in _CHORE_VERBS and index == 0):
             return Activity.CHORE
         if word in _ERRANDS:
-            return Activity.ERRAND if _CHORES.isdisjoint(words[index:]) else Activity.CHORE
+            is_about_a_chore = any(later in _CHORES or later in _INPUTS for later in words[index + 1 :])
+            return Activity.CHORE if is_about_a_chore else Activity.ERRAND
         # In "Fuzz coverage", the next word is the one that counts.
         if says_fuzz(word) and following not in _CHORES and following not in _ERRANDS:
             return Activity.FUZZING

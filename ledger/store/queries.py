@@ -200,7 +200,7 @@ class Queries:
     def nights_of_jobs(self, job_ids: Collection[int]) -> dict[int, dt.date]:
         """Of those that the ledger has."""
         query = select(RESULT.job_id, RESULT.night).where(RESULT.job_id.in_(list(job_ids)))
-        return dict(self.connection.execute(query).tuples().all())
+        return {job_id: night for job_id, night in self.connection.execute(query)}  # noqa: C416 - rows are no mapping.
 
     def samples(self, *conditions: Condition) -> dict[str, list[Sample]]:
         """By target, oldest first, of the runs that earn nights."""

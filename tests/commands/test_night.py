@@ -80,7 +80,7 @@ def test_fix_is_proved_by_a_log_that_loaded_the_seed(team):
     team.write("fuzz/seeds/boom", DATA)
     team.write("src/read.rs", "checked\n")
     team.run("close", team.status().ids[0], "--fix", team.commit(), "--test", "tests/seeds.rs")
-    loaded = f"INFO:        9 files found in {team.root.resolve()}/fuzz/seeds\nINFO: seed corpus: files: 9 min: 1b max: 9b total: 9b\n"
+    loaded = f"INFO:        9 files found in {team.root.resolve()}/fuzz/seeds\n"
     team.run("night", log(team, clean("csv").replace("#12\t", f"{loaded}#12\t")), "--date", day(1))
     assert team.status().states == ["fixed"]
 

@@ -160,11 +160,12 @@ def test_loop_is_named_by_what_it_prints(heading):
     assert night(fuzz(output, "./fuzz.sh"), name="all").outcomes == {"csv": "clean", "json": "clean"}
 
 
-def test_replay_earns_nothing_and_is_only_a_target_where_fuzzing_was_meant():
+def test_replay_earns_nothing_and_is_no_target_beside_real_fuzzing():
     assert night(fuzz(REPLAY)).outcomes == {"csv": Cause.REPLAY_ONLY}
-    regression = night(fuzz(REPLAY, "./out/csv corpus/*", "Run the regression tests"))
-    assert (regression.results, regression.unread) == ([], [])
-    assert regression.jobs[0].results[0].cause is Cause.REPLAY_ONLY
+    regression = Job("old csv", [fuzz(REPLAY, "./out/csv corpus/*", "Run the regression tests")])
+    beside_fuzzing = read_night(regression, job("json"))
+    assert (beside_fuzzing.outcomes, beside_fuzzing.unread) == ({"json": "clean"}, [])
+    assert read_night(regression).outcomes == {"old-csv": Cause.REPLAY_ONLY}
 
 
 def test_output_that_a_later_step_prints_is_the_first_ones():

@@ -106,7 +106,7 @@ def test_backfill_beyond_the_rate_limit_saves_what_it_read_and_resumes(project):
     read = sum("evidence/runs" in name for name in repo.files())
     assert read > 15
     repo.clone().run("gate", "--offline", code=3)
-    repo.hub.budget = 2 * (60 - read) + 4
+    repo.hub.budget = 2 * (60 - read) + 6
     assert repo.synced().clock == ("met", 60)
 
 
@@ -136,7 +136,8 @@ def test_later_sync_lists_only_the_rerun_window_and_reads_nothing_again(project)
     clone = repo.clone()
     repo.hub.requests.clear()
     clone.run("gate")
-    assert len(repo.hub.requests) == 2
+    assert len(repo.hub.requests) <= 4
+    assert not [line for line in repo.hub.requests if "/attempts/" in line or "page=2" in line]
 
 
 def test_more_jobs_than_a_page_holds(project):

@@ -77,11 +77,12 @@ def test_uploaded_log_that_could_be_anyones_is_nobodys_proof(project):
     assert nights_of(project, jobs, artifacts=[{"logs": {"fuzz.log": clean()}}]).nights == {"csv": 0, "json": 0}
 
 
-def test_coverage_and_unit_tests_raise_no_finding(project):
+def test_unit_tests_raise_no_finding_and_a_report_under_coverage_does(project):
     before = Step("Unit tests", "thread 'a' panicked at src/a.rs:1:1:\nexpected\n", "cargo test")
     after = Step("Coverage report", crashed(), "./cov -runs=0 corpus", "failure")
-    status = nights_of(project, [Job("fuzz csv", [before, *job("csv").steps, after])])
+    status = nights_of(project, [Job("fuzz csv", [before, *job("csv").steps])])
     assert (status.nights, status.kinds) == ({"csv": 1}, [])
+    assert nights_of(project, [Job("fuzz csv", [*job("csv").steps, after])]).kinds == ["panic"]
 
 
 def test_jobs_with_one_name_or_odd_names_get_their_own_logs(project):

@@ -35,14 +35,12 @@ def lost_runner():
 
 
 EARNS = {
+    "time limit fails the step": job("csv", STOPPED, "failure", error="Process completed with exit code 124."),
     "stopped by its own time limit": job("csv", STOPPED, script=LIMITED),
     "killed at its own time limit": job("csv", started("csv"), script=LIMITED),
     "an upload failed afterwards": failing_step(3, "upload failed\n"),
     "a caught panic": job("csv", clean("csv").replace("#10000", "thread 'a' panicked at src/a.rs:1:1:\nno\n#10000")),
     "crash words in the script": job("csv", script="cargo fuzz run csv\ngrep '==1==ERROR: AddressSanitizer: SEGV' log"),
-    "crash while minimising": job(
-        "csv", clean("csv") + "INFO: Seed: 1\nMERGE-OUTER: 9 files\n" + crashed().partition("CopyPart-\n")[2]
-    ),
     "its own group named Run": job("csv", f"##[group]Run the fuzzer\n{clean('csv')}##[endgroup]\n"),
 }
 EARNS_NOTHING = {
@@ -51,7 +49,7 @@ EARNS_NOTHING = {
     "output cut short": job("csv", started("csv")),
     "killed long before its limit": job("csv", started("csv"), script=LIMITED, seconds=400),
     "stalled until its limit": job("csv", started("csv", 0), script=LIMITED),
-    "time limit fails the step": job("csv", STOPPED, "failure", error="Process completed with exit code 124."),
+    "failed before the engine started": job("csv", "odd\n", "failure"),
     "corpus replay": job("csv", started("csv", 0) + "Done 12 runs in 600 second(s)\n"),
     "build failed": failing_step(1),
     "build failed in the fuzzing step": failing_step(2),
@@ -65,6 +63,9 @@ EARNS_NOTHING = {
     "too short": job("csv", clean("csv", 299)),
 }
 CRASHES = {
+    "while minimising": job(
+        "csv", clean("csv") + "INFO: Seed: 1\nMERGE-OUTER: 9 files\n" + crashed().partition("CopyPart-\n")[2]
+    ),
     "red": job("csv", crashed("csv"), "failure"),
     "green through a pipe": job("csv", crashed("csv")),
     "continue-on-error": job("csv", crashed("csv"), "failure", forgiven=True),
@@ -75,7 +76,7 @@ CRASHES = {
 }
 UNEXPLAINED = {
     "killed": job("csv", started("csv"), "failure"),
-    "under continue-on-error": job("csv", "odd\n", "failure", forgiven=True),
+    "under continue-on-error": job("csv", started("csv"), "failure", forgiven=True),
     "after the engine was done": job("csv", result="failure"),
     "with its log gone": Job("fuzz csv", job("csv", result="failure").steps, has_log=False),
 }
@@ -137,7 +138,7 @@ def test_finished_job_of_an_unfinished_run_counts(project):
 def test_unexplained_is_one_finding_until_a_clean_night(project):
     history = History(6)
     for ago in (5, 4, 2):
-        history.put(ago, job("csv", "odd\n", "failure"))
+        history.put(ago, job("csv", started("csv"), "failure"))
     assert [len(finding["runs"]) for finding in project(history).synced()["findings"]] == [2, 1]
 
 
@@ -167,8 +168,8 @@ def test_under_ten_seconds_never_counts_by_default(project):
         ({"event": "pull_request"}, "", False),
         ({"event": "pull_request_target"}, "", False),
         ({"event": "push", "fork": True}, "", False),
-        ({"branch": "release/2"}, "", False),
-        ({"branch": "release/2"}, 'branches = ["release/*"]', True),
+        ({"branch": "release/2", "event": "push"}, "", False),
+        ({"branch": "release/2", "event": "push"}, 'branches = ["release/*"]', True),
     ],
 )
 def test_only_the_schedule_earns_and_only_our_branches_count(project, run, setting, counts):
@@ -190,7 +191,7 @@ def custom_project(project, settings, *jobs):
     for ago, each in zip(range(len(jobs), 0, -1), jobs, strict=True):
         history.put(ago, each)
     repo = project(history, files={".github/workflows/fuzz.yml": workflow(command="./diff-fuzz")})
-    assert list(repo.synced().nights.values()) == [0]
+    assert (repo.synced().nights, len(repo.status()["unreadable"])) == ({}, 1)
     repo.set(f'[[fuzzer]]\njob = "Diff*"\nstep = "Fuzz the compiler"\ntarget = "compiler"\n{settings}')
     return repo
 
@@ -214,11 +215,12 @@ def test_patterns_match_the_output_but_not_the_script(project):
     assert repo.synced().kinds == ["crash"]
 
 
-def test_ignored_job_is_no_target(project):
+def test_unread_job_holds_the_gate_until_it_is_ignored(project):
     history = History(2)
     for ago in (1, 2):
         history.put(ago, custom())
     repo = project(history)
-    assert repo.synced().clock == ("waiting", 0)
+    repo.run("gate", "--only", "findings", code=3)
     repo.set('[[fuzzer]]\njob = "Differential"\nignore = true')
     assert repo.synced()["clock"]["since"] == str(day(2))
+    repo.run("gate", "--only", "findings")

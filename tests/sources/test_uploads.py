@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from support.attempts import read_night
-from support.history import clean, crashed, input_name, job
+from support.history import clean, crashed, input_name, job, started
 from support.world import Job, Step, zipped
 
 from ledger.model.causes import Cause
@@ -70,6 +70,12 @@ def test_upload_step_says_whose_an_artifact_is():
 def test_uploaded_input_is_a_crash(unheard):
     read = read_night(unheard("csv"), job("json"), artifacts={"found": {input_name(DATA): DATA}})
     assert (read.crashes, read.found[0].data) == ([("csv", "crash")], DATA)
+
+
+def test_input_counts_if_the_engine_fell_silent_and_not_if_it_never_built():
+    artifacts = {"found": {input_name(DATA): DATA}}
+    assert read_night(job("csv", started("csv"), "failure"), artifacts=artifacts).crashes == [("csv", "crash")]
+    assert read_night(job("csv", "error: could not compile `a`\n", "failure"), artifacts=artifacts).crashes == []
 
 
 def test_go_input_is_a_crash_when_the_log_is_missing():

@@ -38,6 +38,7 @@ def cflite(case="clean"):
 GO_GONE = "testing: warning: no fuzz tests to fuzz\nPASS\nok  \texample.com/w\t0.1s\n"
 REPLAY = "INFO: Seed: 1\n./xml_fuzzer: Running 90 inputs 1 time(s) each.\nRunning: c/1\nExecuted c/1 in 1 ms\n"
 DROPPED = [cflite(case) for case in ("timeout", "not-reproducible", "overrun", "no-executions")]
+PRUNED = cflite("prune").partition("==41==")[0]
 RUNNER = "google/clusterfuzzlite/actions/run_fuzzers@v1"
 BUILD = Step(
     "Build the fuzzers", "Performing bad build checks\n", "google/clusterfuzzlite/actions/build_fuzzers@v1", seconds=200
@@ -102,7 +103,7 @@ SHAPES = {
         others=[
             Job(
                 f"Fuzzing ({mode}, address)",
-                [BUILD, Step("Run Fuzzers", cflite("prune").replace("prune", mode), RUNNER, seconds=99)],
+                [BUILD, Step("Run Fuzzers", PRUNED.replace("prune", mode), RUNNER, seconds=99)],
             )
             for mode in ("prune", "coverage")
         ],
@@ -230,7 +231,7 @@ SHAPES = {
             (started(), {"result": "skipped"}),
             (
                 "Selected script: fuzz/fuzz_reports.py\n" + started() + "KeyboardInterrupt: stopping.\n",
-                {"result": "failure", "error": "Process completed with exit code 130."},
+                {"result": "failure", "error": "Process completed with exit code 130.", "seconds": 300},
             ),
         ],
         [Step("Install Fuzzing Dependencies")],
@@ -379,7 +380,7 @@ SHAPES = {
         [
             Step(
                 "Fuzz plainText",
-                fixture("engines/jazzerjs-clean.log"),
+                fixture("engines/jazzerjs-clean.log").replace("corp: 1/1b", "corp: 4/9b"),
                 "timeout 600 npx jazzer fuzz/plainText.fuzz.js || true",
                 seconds=14,
             )

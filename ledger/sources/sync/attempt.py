@@ -73,6 +73,14 @@ def _wait_for_logs(run: shapes.Run, outputs: Sequence[tuple[shapes.Job, job_logs
             raise CannotTell(f"GitHub has not stored the logs of run {run.id} yet. Try again in a few minutes.")
 
 
+def _show_replays(readings: Sequence[Reading]) -> None:
+    """A regression test beside fuzzing is no target. Where it is all that a run does, the team has to see that."""
+    if all(reading.named == "none" for reading in readings):
+        for reading in readings:
+            if reading.is_replay:
+                reading.named = "job"
+
+
 def _input_of(artifacts: Artifacts, found: Found, everything: Sequence[Found]) -> Input | None:
     kind = found.fingerprint.kind
     if kind == "unexplained":
@@ -140,6 +148,8 @@ class AttemptReader:
             for job in jobs:
                 if job.changed:
                     job.reading = read_job(job.log, self.settings.fuzzer, self.repository.full_name)
+            if task.attempt == 1:
+                _show_replays([reading for job in jobs for reading in job.reading.readings])
             found_by_job = {job: self._sightings(task, job) for job in jobs}
             everything = [found for of_job in found_by_job.values() for own in of_job for found in own]
             problem = _fetch_inputs(artifacts, everything)

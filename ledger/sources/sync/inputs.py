@@ -12,7 +12,7 @@ from ledger.sources.github.artifacts import Artifacts, sounds_like_bulk, sounds_
 from ledger.sources.github.shapes import Artifact
 from ledger.store.files import MAX_INPUT_BYTES
 
-_OLD_INPUTS = re.compile(r"(?i)(^|/)[^/]*(corpus|corpora|seeds|regressions?|queue)/")
+_OLD_INPUTS = re.compile(r"(?i)(^|/)[^/]*(corpus|corpora|seeds|regressions?|queue|resources)/")
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,12 +20,14 @@ from ledger.logs.scan import LogTooLarge
 from ledger.logs.steps import JobLog, Part, Step
 from ledger.logs.transcript import MAX_CRASHES, EngineRun, Section
 from ledger.model.base import Kind
+from ledger.model.causes import Cause
 from ledger.sources.github import shapes
 from ledger.sources.github.archives import CORRUPT, Member
 from ledger.sources.github.artifacts import Artifacts, sounds_like_bulk
 from ledger.sources.sync.inputs import kind_of_new_input, mentions
 
 MOST_LOGS = 500  # Of one artifact.
+_UNENDED = (Cause.NO_END, Cause.OVERRAN, Cause.STOPPED_EARLY, Cause.TIMED_OUT, Cause.FAILED)
 _LOG = re.compile(r"(?i)\.(log|txt|out|err|summary)$|(^|[-_.])(log|output|stderr|stdout|fuzzer_stats)$")
 # Engines put a hash or a number in an input's name, which "crash-report.png" lacks.
 _ENGINES_OWN_NAME = re.compile(r"[0-9a-f]{8}|^id.\d{6}")
@@ -61,7 +63,10 @@ class Uploader:
     def needs_uploads(self) -> bool:
         if not self.reading.readings or self.listed.never_ran:
             return False
-        return bool(self.reading.silent) or self.log.log != "read"
+        if self.reading.silent or self.log.log != "read":
+            return True
+        # An engine that never said how it ended may have saved an input all the same.
+        return any(reading.engine and reading.cause in _UNENDED for reading in self.reading.readings)
 
     @property
     def may_fuzz(self) -> bool:
