@@ -42,8 +42,9 @@ def _check_receipt(path: Path, ledger: "Ledger") -> None:
 
 def _write_receipt(path: Path, verdict: "Verdict", ledger: "Ledger") -> str:
     from ledger.output.receipt import receipt
+    from ledger.sources.github.host import web_host
 
-    page = receipt(verdict, ledger)
+    page = receipt(verdict, ledger, web_host())
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(page.encode())
     return page

@@ -17,7 +17,6 @@ from ledger.rules.verdict import Caveat, Verdict, judge
 from ledger.sources.commits.elsewhere import named_by_branch
 from ledger.sources.commits.hosted import Hosted
 from ledger.sources.commits.release import Placer
-from ledger.sources.github import runs
 from ledger.store.ledger import Ledger
 
 Progress = Callable[[int, int], None]
@@ -59,12 +58,12 @@ class Gate:
         self._hosted: Hosted | None = None  # Once it has answered.
 
     def _connect(self) -> None:
-        """To a token that cannot see the repository, all of it looks absent. A sync finds that out by itself."""
+        """GitHub's answers are believed only if the token can see the repository. A sync checks that by itself."""
         surroundings = self._surroundings
         try:
             hosted = surroundings.github()
-            if hosted and not self._will_sync and surroundings.elsewhere.from_api:
-                runs.repository(hosted.client)
+            if hosted and not self._will_sync:
+                hosted.default_branch()
         except CannotTell as error:
             failures = self._failures if surroundings.elsewhere.from_api else self._sync_failures
             failures.append(SourceFailed(str(error)))

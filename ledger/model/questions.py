@@ -72,5 +72,7 @@ class Release:
     never_fuzzed: int | None = None  # How many commits that change code lie on top of that one.
     # The commits of campaigns that differ from it only in findings/ and the docs page, itself included.
     same_code: frozenset[str] = frozenset()
+    # The latest campaign's commit lies beyond a shallow clone's cut, so it may be the same code for all we know.
+    campaign_is_unplaced: bool = False
     # It is a HEAD that git cannot place and that GitHub has never seen, so the default branch is judged instead.
     unpublished: bool = False

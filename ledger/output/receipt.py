@@ -28,8 +28,8 @@ _RULING_WORDS = {
 }
 
 
-def receipt(verdict: Verdict, ledger: Ledger) -> str:
-    return _Receipt(verdict, ledger).page()
+def receipt(verdict: Verdict, ledger: Ledger, web_host: str) -> str:
+    return _Receipt(verdict, ledger, web_host).page()
 
 
 def _hours(seconds: float) -> str:
@@ -47,7 +47,7 @@ def _section(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) 
 
 
 class _Receipt:
-    def __init__(self, verdict: Verdict, ledger: Ledger) -> None:
+    def __init__(self, verdict: Verdict, ledger: Ledger, web_host: str) -> None:
         self.verdict = verdict
         self.assessment = verdict.assessment
         self.records = verdict.assessment.records
@@ -55,6 +55,10 @@ class _Receipt:
         # Even on the maintainer's own machine, since the page is made to be handed out.
         self.texts = Texts(ledger, reveal=False)
         self.texts.load(self.assessment.findings.values())
+        # The repository's address. A team that only runs campaigns has no run to take it from.
+        self.web = self.texts.web
+        if not self.web and ledger.settings.repo:
+            self.web = f"https://{web_host}/{ledger.settings.repo}"
 
     def page(self) -> str:
         blocks = self._opening()
@@ -69,7 +73,7 @@ class _Receipt:
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def _web(self, label: str, path: str) -> str:
-        return link(label, f"{self.texts.web}/{path}")
+        return link(label, f"{self.web}/{path}")
 
     def _commit(self, commit: str) -> str:
         if is_pull_request(commit):
@@ -80,7 +84,7 @@ class _Receipt:
         release = self.verdict.release
         facts = []
         if repo := self.records.settings.repo:
-            facts.append(f"Repository: {link(code(repo), self.texts.web)}")
+            facts.append(f"Repository: {link(code(repo), self.web)}")
         if release:
             facts.append(f"Commit: {self._web(code(release.commit), f'commit/{release.commit}')}")
         facts.append(f"Judged on {self.assessment.today} (UTC) by fuzz-ledger {__version__}")

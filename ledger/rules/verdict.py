@@ -8,7 +8,7 @@ from ledger.model.decisions import FindingFile
 from ledger.model.questions import Release
 from ledger.rules import completeness, criteria, unknowns
 from ledger.rules.assessment import Assessment
-from ledger.rules.criteria import CampaignEvidence, ClockResult, CriterionResult, FindingsResult
+from ledger.rules.criteria import CampaignEvidence, CampaignResult, ClockResult, CriterionResult, FindingsResult
 from ledger.rules.unknowns import Unknown
 
 
@@ -83,6 +83,8 @@ def _unplaced(release: Release, results: list[CriterionResult]) -> Unknown | Non
     for result in results:
         if isinstance(result, FindingsResult) and result.unplaced:
             return unknowns.CommitUnplaced(release.commit, tuple(finding.id for finding in result.unplaced))
+        if isinstance(result, CampaignResult) and not result.met and release.campaign_is_unplaced:
+            return unknowns.CommitUnplaced(release.commit)
     clock_is_met = any(isinstance(result, ClockResult) and result.met for result in results)
     if clock_is_met and release.was_fuzzed is None and not release.unpublished:
         return unknowns.CommitUnplaced(release.commit)

@@ -6,6 +6,7 @@ import re
 import pytest
 from support.history import History, crashed, day, job
 from support.hub import REPO, serving
+from support.records import campaign_folder
 from support.repo import PAGE, TEST, workflow
 from support.upstream import VIEWS, Upstream
 
@@ -248,6 +249,19 @@ def test_campaign_in_ci_survives_its_evidence_and_answers_for_unread_runs(team):
     release.run("gate", "--only", "campaign")
     team.hub.fail("/actions/workflows/.*/runs", 500, times=99)
     release.run("gate", "--only", "campaign", code=3)
+
+
+@pytest.mark.parametrize("view", ["shallow", "api"])
+def test_shallow_checkout_of_a_campaigns_evidence_is_approved_online_and_unknown_offline(team, view):
+    fuzzed = team.change("A campaign", {"findings/ledger.toml": f'format = 2\nrepo = "{REPO}"\nweeks = 0\n{CAMPAIGN}'})
+    team.run("import", campaign_folder(team, "campaign", fuzzed, ["csv"]))
+    team.change("Record the campaign")
+    clone = team.view(view)
+    clone.run("gate", "--offline", code=3)
+    clone.run("gate")
+    clone.refuses("gate", "--only", "clock", says="weeks = 0")
+    team.change("Bump the version", {"VERSION": "1.0"})
+    team.view(view).run("gate", code=1)
 
 
 def test_pass_says_in_one_line_what_it_rests_on(team):

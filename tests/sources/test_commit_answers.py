@@ -63,6 +63,14 @@ def test_nothing_is_saved_while_no_night_has_the_fix(upstream):
     assert len(upstream.hub.requests) <= 2
 
 
+def test_fix_from_a_rewritten_history_is_not_tried_against_every_night(upstream):
+    upstream.git("checkout", "-q", "--orphan", "old")
+    fix = upstream.change("Before the rewrite", {"src/parse.rs": "old"})
+    upstream.switch("main")
+    assert agreed(upstream, FirstWithFix((fix,), tuple(upstream.pile_up(50)))) == []
+    assert len(upstream.hub.requests) <= 8
+
+
 def test_dates_decide_nothing(upstream):
     upstream.branch("side")
     upstream.switch("main")

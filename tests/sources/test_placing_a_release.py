@@ -196,6 +196,14 @@ def test_commit_older_than_all_that_was_fuzzed(upstream, place, fix):
     assert place(fuzzed=[fuzzed, fix]).was_fuzzed is False
 
 
+def test_unrelated_commit_is_not_compared_with_every_night(upstream, place):
+    fuzzed = upstream.pile_up(50)
+    upstream.git("checkout", "-q", "--orphan", "rewrite")
+    upstream.change("Written afresh", {"src/parse.rs": "new"})
+    assert place(fuzzed=fuzzed[::-1]).was_fuzzed is False
+    assert len(upstream.hub.requests) <= 4
+
+
 def test_old_fix_beyond_the_first_pages_is_placed_in_few_requests(upstream, fix):
     upstream.pile_up(150)
     upstream.do("revert", "--no-edit", fix)

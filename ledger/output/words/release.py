@@ -40,7 +40,7 @@ def _findings_ground(result: FindingsResult, verdict: Verdict) -> str:
         parts.append(f"{plural(waived, 'finding')} waived")
     if result.never_had:
         parts.append(f"{plural(len(result.never_had), 'finding')} that this commit never had")
-    return ", ".join(parts) or "no finding"
+    return ", ".join(parts) or "no finding on record"
 
 
 def _round_ground(judged: Round | None) -> str:

@@ -20,7 +20,7 @@ from ledger.model.settings import Settings
 from ledger.sources.commits.clone import Clone
 from ledger.sources.commits.hosted import Hosted, in_parallel
 from ledger.sources.commits.remote import Remote, Tips
-from ledger.sources.github import commits, runs
+from ledger.sources.github import commits
 from ledger.store import files
 from ledger.store.parsing import parse_toml
 from ledger.store.update_branch import UPDATE_BRANCH
@@ -153,7 +153,7 @@ class OtherLedgers:
         default_branch = None
         if (self._folder("default") / _SETTINGS).exists():
             # Its name matters only where the settings differ, and costs a request.
-            default_branch = runs.repository(hosted.client).default_branch
+            default_branch = hosted.default_branch()
         self._remember(listings, default_branch)
         return Elsewhere(folders, self._settings(default_branch), from_api=True)
 

@@ -1,7 +1,7 @@
 """What GitHub knows about commits. Each answer is remembered, and made to settle as many questions as it can."""
 
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -18,6 +18,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS = 8
+# GitHub cannot compare commits with no common ancestor. A fix from a rewritten history is not tried against every night.
+MOST_UNRELATED = 3
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -35,6 +37,7 @@ class Hosted:
         self._descriptions: dict[str, CommitInfo] = {}  # Every commit that some answer mentioned.
         self._contains: dict[str, dict[str, bool]] = defaultdict(dict)  # By fix, then by commit.
         self._unknown: set[str] = set()  # Commits that GitHub has never seen.
+        self._unrelated: Counter[str] = Counter()  # By base, how many comparisons found no common ancestor.
 
     def _once(self, request: Callable[..., Result], *arguments: Hashable) -> Result:
         key = (request, *arguments)
@@ -45,6 +48,12 @@ class Hosted:
 
     def _note(self, infos: Iterable[CommitInfo]) -> None:
         self._descriptions.update({info.id: info for info in infos})
+
+    def default_branch(self) -> str:
+        """Raises CannotTell if the token cannot see the repository, all of which would otherwise just look absent."""
+        from ledger.sources.github import runs  # It imports requests, which offline commands do without.
+
+        return self._once(runs.repository).default_branch
 
     def knows(self, commit: str) -> bool:
         return self.describe(commit) is not None
@@ -89,13 +98,13 @@ class Hosted:
                 return
 
     def compare(self, base: str, head: str, page: int = 1) -> Comparison | None:
-        if base in self._unknown or head in self._unknown:
+        if base in self._unknown or head in self._unknown or self._unrelated[base] >= MOST_UNRELATED:
             return None
         comparison = self._once(commits.compare, base, head, page)
         if comparison is None:
             # Finding out which of the two it lacks saves asking about that one again.
-            if self.knows(base):
-                self.knows(head)
+            if self.knows(base) and self.knows(head):
+                self._unrelated[base] += 1
             return None
         self._note(comparison.commits)
         known = self._contains[base]

@@ -55,6 +55,8 @@ class Placer:
         if fuzzed := self._fuzzed(landmarks.fuzzed):
             was_fuzzed = fuzzed.commit is not None
             release = replace(release, was_fuzzed=was_fuzzed, last_fuzzed=fuzzed.commit, never_fuzzed=fuzzed.on_top)
+        if landmarks.campaigns and landmarks.campaigns[0] not in release.same_code:
+            release = replace(release, campaign_is_unplaced=self._is_out_of_reach(landmarks.campaigns[0]))
         in_doubt = None in release.has_change.values() or (bool(landmarks.fuzzed) and fuzzed is None)
         return replace(release, unpublished=is_head and in_doubt and self.is_unpublished())
 
@@ -65,6 +67,9 @@ class Placer:
         is_unpublished = self._github() is None
         unpublished.remember(self._workspace, self._commit, is_unpublished=is_unpublished)
         return is_unpublished
+
+    def _is_out_of_reach(self, commit: str) -> bool:
+        return not self._clone.is_whole and not self._clone.full_id(commit) and not self._github()
 
     def _fuzzed(self, commits: Sequence[str]) -> Fuzzed | None:
         if not commits:

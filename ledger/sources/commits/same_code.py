@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ledger.sources.commits.clone import Clone
 from ledger.sources.commits.hosted import Hosted
 from ledger.sources.commits.search import first_that_has
+from ledger.sources.github.commits import PAGE
 
 # Each costs two requests, and a release follows one of its latest campaigns.
 MOST_CAMPAIGNS_ASKED = 4
@@ -99,6 +100,9 @@ def fuzzed_by_github(hosted: Hosted, release: str, fuzzed: Sequence[str], ledger
     """For a release that GitHub knows. `fuzzed` has the newest first."""
     recent = {commit.id for commit in next(hosted.ancestors(release), [])}
     found = next((commit for commit in fuzzed if commit in recent), None)
+    if found is None and hosted.contains(release, fuzzed[0]) is None and hosted.knows(fuzzed[0]):
+        # GitHub has both and cannot compare them, so they have no history in common.
+        return Fuzzed(None) if len(recent) < PAGE else None
     if found is None:
         index = first_that_has(
             fuzzed,
