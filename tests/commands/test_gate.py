@@ -253,7 +253,8 @@ def test_campaign_in_ci_survives_its_evidence_and_answers_for_unread_runs(team):
 
 @pytest.mark.parametrize("view", ["shallow", "api"])
 def test_shallow_checkout_of_a_campaigns_evidence_is_approved_online_and_unknown_offline(team, view):
-    fuzzed = team.change("A campaign", {"findings/ledger.toml": f'format = 2\nrepo = "{REPO}"\nweeks = 0\n{CAMPAIGN}'})
+    settings = SETTINGS.replace("workflows", "ignore_workflows").replace("weeks = 1", "weeks = 0")
+    fuzzed = team.change("A campaign", {"findings/ledger.toml": settings + CAMPAIGN})
     team.run("import", campaign_folder(team, "campaign", fuzzed, ["csv"]))
     team.change("Record the campaign")
     clone = team.view(view)

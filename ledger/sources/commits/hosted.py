@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS = 8
-# GitHub cannot compare commits with no common ancestor. A fix from a rewritten history is not tried against every night.
+# GitHub cannot compare commits with no common ancestor. After so many such answers, a base is given up on.
 MOST_UNRELATED = 3
 
 
