@@ -33,7 +33,8 @@ def _unnamed(turn: Turn, guess: str, *, ambiguous: bool) -> Reading:
     # One that failed to build may have left the others to take its name.
     if ambiguous or turn.part.complaints:
         reading = _unproven(reading, Cause.TARGET_UNKNOWN)
-    if reading.outcome == "clean":
+    # A package tells the run from the step's others as well as a name would.
+    if reading.outcome == "clean" or (run.fuzzed and run.scope and not ambiguous):
         return replace(reading, target=guess)
     if ambiguous:
         guess = run.target_hint or guess

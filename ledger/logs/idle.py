@@ -7,7 +7,7 @@ from ledger.logs.layout import Layout
 from ledger.logs.names import title_name
 from ledger.logs.outcome import Reading, cut_short, only_replayed, unexplained
 from ledger.logs.steps import Ending, JobLog, Step
-from ledger.logs.titles import Activity, activity
+from ledger.logs.titles import Activity, activity, says_replay
 from ledger.model.causes import Cause
 
 _LOG_CAUSES = {"missing": Cause.LOG_MISSING, "gone": Cause.LOG_GONE, "too-large": Cause.LOG_TOO_LARGE}
@@ -46,7 +46,8 @@ def read_unseen(layout: Layout, step: Step) -> Reading | None:
         return replace(reading, target=table.target)
     reading.target = layout.guess(step, step.parts[0])
     # A target that never builds must show up, at no nights.
-    is_target = reading.cause in (Cause.EARLIER_FAILURE, Cause.FAILED) and not layout.known and job.log != "gone"
+    failed = reading.cause in (Cause.EARLIER_FAILURE, Cause.FAILED) and job.log != "gone"
+    is_target = failed and not layout.known and not says_replay(job.name)
     reading.named = "job" if is_target else "none"
     return reading
 

@@ -81,7 +81,7 @@ def _from_corpus(run: EngineRun) -> str | None:
 def _from_heading(run: EngineRun) -> str | None:
     for text in reversed(run.preamble[-8:]):
         if found := _HEADING.match(text[:300]):
-            name = target_in_path(found[1])
+            name = target_in_path(found[1].removesuffix(".log"))
             if name and _is_name(name) and activity(name) is not Activity.CHORE:
                 return name
     return None
@@ -115,6 +115,9 @@ def _from_script(part: Part) -> list[str | None]:
     names = [call.target for call in calls]
     if len(set(names)) == 1:
         return names[:1] * count
+    # Logs that were kept in files come back in any order, which matters once one of them has a crash.
+    if part.script.hides_output and any(run.crashes for run in part.engine_runs):
+        return []
     # With no way round a failure, the script stops at it, and the runs are its first commands.
     stopped_early = part.ending is not Ending.PASSED and not part.script.hides_status
     if count == len(names) or (count < len(names) and stopped_early):
@@ -129,14 +132,21 @@ def from_variables(section: Section) -> str | None:
     return None
 
 
+def _from_file(run: EngineRun) -> str | None:
+    """libFuzzer's workers number their logs, which says nothing of a target."""
+    if not run.file or re.search(r"fuzz-\d+\.log$", run.file):
+        return None
+    return target_in_path(run.file.rpartition(".")[0].removeprefix("fuzz-"))
+
+
 def _name(part: Part, run: EngineRun, scripted: str | None) -> str | None:
-    if scripted and len(part.script.targets) == 1:
+    targets = part.script.targets
+    if scripted and len(targets) == 1:
         return scripted
     announced = _announced(run)
     # Counting commands is a guess. The output's word is better, where the script agrees that there is such a target.
-    if announced and (announced in part.script.targets or not scripted):
-        return announced
-    return scripted
+    confirmed = (name for name in (announced, _from_file(run), name_in_loop(run)) if name and name in targets)
+    return next(confirmed, None) or scripted or announced
 
 
 def run_names(part: Part) -> dict[EngineRun, str | None]:
@@ -146,15 +156,15 @@ def run_names(part: Part) -> dict[EngineRun, str | None]:
     if all(names.values()):
         return names
     scripted = dict(zip(runs, _from_script(part), strict=False))
-    files = {run.file for run in runs if not re.search(r"fuzz-\d+\.log$", run.file)}
+    from_several_files = len({_from_file(run) for run in runs}) > 1
     for run in runs:
         name = run.target or _name(part, run, scripted.get(run))
         if not name and len(runs) == 1:
             name = from_variables(part.section)
         if not name and len(runs) > 1:
             name = name_in_loop(run)
-        if not name and len(files) > 1:
-            name = target_in_path(run.file.rpartition(".")[0].removeprefix("fuzz-"))
+        if not name and from_several_files:
+            name = _from_file(run)
         names[run] = name
     return names
 

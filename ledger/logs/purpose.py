@@ -9,7 +9,7 @@ from ledger.logs.command_line import file_name
 from ledger.logs.commands import Call, Role
 from ledger.logs.outcome import only_replayed
 from ledger.logs.steps import Ending, Part, Step
-from ledger.logs.titles import Activity, activity, says_fuzz, says_replay
+from ledger.logs.titles import Activity, activity, names_a_chore, says_replay
 
 # How many seconds a step must last to be real work, by what it seems to do. Under ten is never a night.
 _WORK_FROM = {Activity.FUZZING: 0, Activity.TESTING: 10, Activity.UNKNOWN: 60, Activity.ERRAND: 300}
@@ -89,13 +89,17 @@ def _program_activity(part: Part, call: Call) -> Activity:
         return activity(file_name(program))
     if call.line.is_launcher:
         return activity(" ".join(call.line.after(program)[:3]))
-    return Activity.FUZZING if says_fuzz(file_name(program)) else Activity.UNKNOWN
+    seems = activity(file_name(program))
+    if seems is Activity.CHORE and not names_a_chore(file_name(program)):
+        return Activity.UNKNOWN
+    return seems
 
 
 def _starts_a_fuzzer(part: Part) -> bool:
     """It ran a program that looks like one for so long that a chore's title must be only half of the story."""
     is_long = part.seconds >= _WORK_FROM[Activity.UNKNOWN]
-    return is_long and any(call.may_be_fuzzer and not call.line.is_launcher for call in part.script.work)
+    programs = [call.line.program for call in part.script.work if call.may_be_fuzzer and not call.line.is_launcher]
+    return is_long and not all(names_a_chore(file_name(program)) for program in programs)
 
 
 def step_activity(job: str, step: Step) -> Activity:

@@ -96,6 +96,8 @@ class _Walk:
             return self.values.get(variable[1] or variable[3]) or variable[2] or variable[0]
 
         text = re.sub(r"(?s)\$\(.*\)|`.*`", "$_", _text(node))
+        # A Windows path, which a shell would not escape in this way.
+        text = re.sub(r"\\(?=[\w.]{2})", "/", text)
         if "[@]" in text:
             text = text.replace('"', "")
         return split_words(_VARIABLE.sub(value, text)[:MAX_SCRIPT])

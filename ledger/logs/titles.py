@@ -34,7 +34,9 @@ _ERRANDS = vocabulary(
 ).union(_CHORE_VERBS, _INPUTS)
 _TESTS = vocabulary("test tests testing differential stress soak mutation mutations property properties random")
 _AND_MORE = re.compile(r"(?i)(\band|&|\+|\bthen) (run|fuzz|test)|^run (and|&) ")
-_NOT_NEW_INPUT = re.compile(r"(?i)\b(regressions?|replay\w*|repro\w*|coverage(?!.guided)|minimi[sz]\w+|prune)\b")
+_NOT_NEW_INPUT = re.compile(
+    r"(?i)\b(regressions?|replay\w*|repro\w*|coverage(?!.guided)|minimi[sz]\w+|prun\w+|smoke)\b"
+)
 
 
 def says_fuzz(text: str) -> bool:
@@ -44,6 +46,11 @@ def says_fuzz(text: str) -> bool:
 def says_replay(title: str) -> bool:
     """It means to run old inputs again, as regression tests and coverage do."""
     return bool(_NOT_NEW_INPUT.search(title))
+
+
+def names_a_chore(title: str) -> bool:
+    """By a word that can mean nothing else."""
+    return not _CHORES.isdisjoint(re.findall(r"[a-z]+", title.lower()))
 
 
 @lru_cache(4096)

@@ -1,6 +1,7 @@
 """`night`: a clock from the logs of any other CI system."""
 
 import pytest
+from support.docs import blocks, follow
 from support.history import clean, crashed, day, input_name, started
 
 DATA = b"boom"
@@ -28,6 +29,13 @@ def test_a_week_of_logs_opens_the_gate(team):
     team.commit()
     assert team.clone().status().clock == ("met", 7)
     team.run("gate")
+
+
+def test_the_manuals_page_works(laptop):
+    laptop.set(blocks("docs/other-ci.md", "toml")[0])
+    laptop.write("../fuzz.log", clean())
+    follow(laptop, "docs/other-ci.md")
+    assert laptop.status().nights == {"csv": 1}
 
 
 def test_log_names_its_own_targets_and_may_come_on_standard_input(team):

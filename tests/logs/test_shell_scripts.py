@@ -75,6 +75,7 @@ def test_the_shell_decides_too():
         ("docker run -i image bash <<EOF\ncargo fuzz run a\nEOF", ["a"]),
         ("cat > notes.md <<EOF\ncargo fuzz run a\nEOF", []),
         ("# cargo fuzz run a\necho cargo fuzz run b", []),
+        (".\\build\\csv.exe -max_total_time=60", ["csv"]),
         ("afl-fuzz -h | head", []),
         ("./out/a -runs=0 corpus", []),
     ],

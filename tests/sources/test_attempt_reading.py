@@ -50,6 +50,17 @@ def test_report_is_a_crash_whatever_the_step_is_for(step):
     assert (alone.named, len(alone.crashes)) == ("aside", 1)
 
 
+def test_job_that_prints_anothers_crash_gives_it_no_second_target():
+    read = read_night(job("csv", started("csv") + REPORT), Job("report", [Step("Show", REPORT, "cat logs/*")]))
+    assert read.crashes == [("csv", "memory")] * 2
+
+
+def test_pruning_job_that_fails_to_build_is_no_target():
+    steps = [Step("Build Fuzzers", result="failure"), Step("Run Fuzzers", result="skipped")]
+    assert night(*steps, name="Pruning").outcomes == {}
+    assert night(*steps).outcomes == {"csv": Cause.EARLIER_FAILURE}
+
+
 def test_failing_unit_test_is_no_crash():
     tests = Step("Unit tests", "thread 'a' panicked at src/a.rs:1:1:\nexpected\n", "cargo test", "failure")
     assert night(tests, fuzz(result="skipped")).outcomes == {"csv": Cause.EARLIER_FAILURE}

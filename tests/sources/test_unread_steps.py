@@ -48,6 +48,8 @@ def test_real_work_is_named_and_is_no_target(step):
         Step("Reproduce the crash", script="cargo fuzz run csv crash-1 > log"),
         Step("Generate the seed corpus", seconds=900),
         Step("Run make fuzz-coverage", script="make fuzz-coverage", seconds=900),
+        Step("Go", script="python3 ci/build_fuzzers.py", seconds=900),
+        Step("Targets", script="python3 ci/list_fuzz_targets.py"),
         Step("Say hello", seconds=5),
     ],
     ids=lambda step: step.name,

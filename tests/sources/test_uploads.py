@@ -59,6 +59,12 @@ def test_log_that_could_be_anyones_proves_nothing_and_its_crash_is_kept():
     assert len(read_night(*jobs, artifacts={"logs": {"a.log": crashed()}}).crashes) == 1
 
 
+def test_loops_logs_are_known_by_their_names_and_not_by_their_order():
+    loop = Step("Fuzz", "", "for t in zip csv; do ./out/$t -max_total_time=600 > $t.log 2>&1 || true; done")
+    read = read_night(Job("all", [loop]), artifacts={"logs": {"csv.log": clean(), "zip.log": crashed()}})
+    assert read.outcomes == {"csv": "clean", "zip": "crash"}
+
+
 def test_upload_step_says_whose_an_artifact_is():
     jobs = silent("csv"), silent("json")
     jobs[1].steps.append(Step("Keep", script="actions/upload-artifact@v5", inputs={"name": "second"}))

@@ -12,6 +12,7 @@ from ledger.logs.job import read_job
 from ledger.logs.outcome import Reading
 from ledger.logs.pairing import Listed, pair
 from ledger.logs.seeds import in_repository
+from ledger.logs.siblings import name_repeated_reports, show_lone_replays
 from ledger.logs.sightings import Found, result_of, sightings
 from ledger.logs.steps import JobLog
 from ledger.logs.unread import widened, with_wildcards
@@ -71,14 +72,6 @@ def _wait_for_logs(run: shapes.Run, outputs: Sequence[tuple[shapes.Job, job_logs
         age = datetime.now(UTC) - (job.completed_at or run.created_at)
         if output.state == "missing" and job.conclusion == "success" and timedelta(0) <= age < ARCHIVING:
             raise CannotTell(f"GitHub has not stored the logs of run {run.id} yet. Try again in a few minutes.")
-
-
-def _show_replays(readings: Sequence[Reading]) -> None:
-    """A regression test beside fuzzing is no target. Where it is all that a run does, the team has to see that."""
-    if all(reading.named == "none" for reading in readings):
-        for reading in readings:
-            if reading.is_replay:
-                reading.named = "job"
 
 
 def _input_of(artifacts: Artifacts, found: Found, everything: Sequence[Found]) -> Input | None:
@@ -148,8 +141,10 @@ class AttemptReader:
             for job in jobs:
                 if job.changed:
                     job.reading = read_job(job.log, self.settings.fuzzer, self.repository.full_name)
+            readings = [reading for job in jobs for reading in job.reading.readings]
+            name_repeated_reports(readings)
             if task.attempt == 1:
-                _show_replays([reading for job in jobs for reading in job.reading.readings])
+                show_lone_replays(readings)
             found_by_job = {job: self._sightings(task, job) for job in jobs}
             everything = [found for of_job in found_by_job.values() for own in of_job for found in own]
             problem = _fetch_inputs(artifacts, everything)
