@@ -131,8 +131,11 @@ def does_real_work(job: str, step: Step) -> bool:
     if not step.has_output:
         return False
     seems = step_activity(job, step)
-    runs = [run for part in step.parts for run in part.engine_runs]
-    if seems is Activity.CHORE or (runs and seems is not Activity.TESTING):
+    if seems is Activity.CHORE:
+        return False
+    # An engine that only replays has been read. A test runner may have done much else besides.
+    runs_tests = any(Role.TESTS in part.script.roles for part in step.parts)
+    if any(part.engine_runs for part in step.parts) and not runs_tests:
         return False
     # One that fails at once may have found a bug at once.
     if step.ending is Ending.FAILED and seems is not Activity.ERRAND:

@@ -50,6 +50,9 @@ def test_real_work_is_named_and_is_no_target(step):
         Step("Run make fuzz-coverage", script="make fuzz-coverage", seconds=900),
         Step("Go", script="python3 ci/build_fuzzers.py", seconds=900),
         Step("Targets", script="python3 ci/list_fuzz_targets.py"),
+        Step(
+            "Smoke test", "INFO: Seed: 1\n#9\tINITED cov: 9\nDone 9 runs in 0 second(s)\n", "./csv -runs=9", seconds=30
+        ),
         Step("Say hello", seconds=5),
     ],
     ids=lambda step: step.name,
