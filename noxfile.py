@@ -43,8 +43,7 @@ def tests(session: nox.Session) -> None:
 @nox.session(python=OLDEST_PYTHON)
 def oldest(session: nox.Session) -> None:
     """pytest on the oldest Python, with each direct dependency at its lower bound."""
-    install(session, "test", package=False)
-    session.install("uv")
+    install(session, "test", "installer", package=False)
     session.run("uv", "pip", "install", "--quiet", "--upgrade", "--resolution=lowest-direct", "-r", "pyproject.toml")
     session.install("--no-deps", ".")
     session.run("pytest", *(session.posargs or ["-n", "auto"]))
@@ -67,13 +66,14 @@ def act(session: nox.Session) -> None:
 @nox.session
 def pins(session: nox.Session) -> None:
     """Pin what the action installs, with hashes, for every Python that we support."""
-    session.install("uv")
-    command = ["uv", "pip", "compile", "pyproject.toml", "--universal", f"--python-version={OLDEST_PYTHON}"]
+    install(session, "installer", package=False)
+    options = ["--universal", f"--python-version={OLDEST_PYTHON}", "--generate-hashes", "--only-binary=:all:"]
     # The header and the annotations could name this machine's package index.
-    command += ["--generate-hashes", "--only-binary=:all:", "--no-header", "--no-annotate"]
-    pinned = session.run(*command, silent=True, stderr=None)
+    options += ["--no-header", "--no-annotate"]
     heading = "# What the action installs. In fuzz-ledger's own repository, `nox -s pins` writes this file.\n"
-    Path("ledger/commands/templates/requirements.txt").write_text(f"{heading}{pinned}")
+    for name, source in {"requirements.txt": "pyproject.toml", "installer.txt": "--group=installer"}.items():
+        pinned = session.run("uv", "pip", "compile", source, *options, silent=True, stderr=None)
+        Path("ledger/commands/templates", name).write_text(f"{heading}{pinned}")
 
 
 @nox.session

@@ -26,7 +26,7 @@ ACTION_FOLDER = ".github/actions/fuzz-ledger"
 # A workflow that no longer starts with this line belongs to the user.
 HEADER = "# Written by fuzz-ledger init --ci."
 
-_ACTION_GITIGNORE = b"# The action needs these, whatever the project ignores.\n!*.whl\n!requirements.txt\n"
+_ACTION_GITIGNORE = b"# The action needs these, whatever the project ignores.\n!*.whl\n!*.txt\n"
 # The gate's template puts this comment over tags that the user chose, to tell them from any version's default.
 _CHOSEN_TAGS = re.compile(r"# Chosen with --tags\.\s+tags:((?s:.*?))^  \w", re.MULTILINE)
 
@@ -112,6 +112,7 @@ def _action_files(workspace: Workspace) -> dict[Path, bytes]:
     folder = workspace.root / ACTION_FOLDER
     return {
         folder / "action.yml": _template("action.yml").encode(),
+        folder / "installer.txt": _template("installer.txt").encode(),
         folder / "requirements.txt": _template("requirements.txt").encode(),
         folder / wheel.FILE_NAME: wheel.build(),
     }

@@ -1,6 +1,7 @@
 """The action's own shell steps. tests/act runs the whole workflows."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,9 +28,10 @@ class Job:
         command = ["bash", "-eo", "pipefail", "-c", step["run"]]
         return subprocess.run(command, cwd=self.repo.root, env=env, capture_output=True, text=True, check=False)
 
-    def install(self, action_path):
+    def install(self, action_path, **env):
         """pip needs this machine's own settings to find its index."""
-        return self.step(INSTALL, {**os.environ, "PATH": self.repo.env["PATH"], "GITHUB_ACTION_PATH": str(action_path)})
+        env = {**os.environ, "PATH": self.repo.env["PATH"], "GITHUB_ACTION_PATH": str(action_path), **env}
+        return self.step(INSTALL, env)
 
     def borrow_installation(self):
         (self.temp / "fuzz-ledger").symlink_to(sys.prefix)
@@ -68,6 +70,17 @@ def test_package_with_another_hash_is_not_installed(project):
     (action / "requirements.txt").write_text(f"mdurl==0.1.2 --hash=sha256:{'0' * 64}\n")
     installed = Job(repo).install(action)
     assert installed.returncode and "DO NOT MATCH THE HASHES" in installed.stderr
+
+
+def test_runner_with_a_mirror_installs_from_that_alone(project, tmp_path):
+    repo = project(History(1))
+    repo.run("init", "--ci")
+    action = repo.root / ".github/actions/fuzz-ledger"
+    (action / "requirements.txt").write_text("")
+    job = Job(repo)
+    installed = job.install(action, PIP_INDEX_URL=tmp_path.as_uri())
+    assert installed.returncode == 0 and not re.search(r"\buv\b", installed.stderr), installed.stderr
+    assert not (job.temp / "fuzz-ledger/bin/uv").exists()
 
 
 def test_gate_takes_only_and_commit_and_gives_its_receipt(laptop):

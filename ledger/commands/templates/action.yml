@@ -55,21 +55,29 @@ runs:
         if [ -f "${wheels[0]}" ]; then
           # This is the copy of the action that `init --ci` put in a project.
           python3 -I -m zipfile --extract "${wheels[0]}" "$packages"
-          pins="$GITHUB_ACTION_PATH/requirements.txt"
+          pins="$GITHUB_ACTION_PATH"
         else
           # This is the action in its own repository, beside the source.
           cp -R "$GITHUB_ACTION_PATH/ledger" "$packages"
-          pins="$packages/ledger/commands/templates/requirements.txt"
+          pins="$packages/ledger/commands/templates"
         fi
 
         # Borrowing the runner's pip (22.3 or later) saves the seconds that it takes to install one.
         pip=(python3 -I -m pip --python "$venv")
-        if ! "${pip[@]}" --version >/dev/null 2>&1; then
+        if ! pip_settings="$("${pip[@]}" config list 2>/dev/null)"; then
           "$venv/bin/python" -I -m ensurepip >/dev/null
           pip=("$venv/bin/python" -I -m pip)
+          pip_settings="$("${pip[@]}" config list)"
         fi
-        "${pip[@]}" install --quiet --disable-pip-version-check --no-compile \
-          --require-hashes --no-deps --only-binary :all: --requirement "$pins"
+        pinned=(--quiet --require-hashes --no-deps --only-binary :all: --requirement)
+        with_pip() { "${pip[@]}" install --disable-pip-version-check --no-compile "${pinned[@]}" "$1"; }
+        with_uv() { "$venv/bin/uv" pip install --no-config --no-cache --python "$venv" "${pinned[@]}" "$1"; }
+
+        # uv is several times quicker, but knows nothing of a mirror or a certificate that pip is set up with.
+        if [[ "$pip_settings" != *.index-* ]] && with_pip "$pins/installer.txt" && with_uv "$pins/requirements.txt"; then
+          exit 0
+        fi
+        with_pip "$pins/requirements.txt"
     - name: Run fuzz-ledger
       id: ledger
       shell: bash
