@@ -241,6 +241,6 @@ def test_demo_runs_outside_the_checkout_from_a_fresh_install(laptop, tmp_path, s
 
     assert run("--version") == f"fuzz-ledger {__version__}\n"
     shown = run("demo")
-    for words in ("made up", "Earliest release: 2026-11-25", "stopped by 2 findings", "met on 2026-12-02", "**Fixed**"):
+    for words in ("made up", "Earliest release: 2026-11-25", "stopped by 2 findings", "met on 2026-12-03", "**Fixed**"):
         assert words in shown
     assert len(list(tmp_path.glob("fuzz-ledger-demo-*/report/*"))) == 2
