@@ -67,6 +67,7 @@ class EngineRun:
     until: int = 0  # The offset of the last line known to be its own.
     corpus_executions: int | None = None  # Spent on the corpus, before any fuzzing.
     explained: bool = False  # The last crash is described, and the engine has yet to note the death.
+    given_max_len: int | None = None  # From its command. Any other limit grows with the seeds.
     length_limit: int | None = None  # It ran inputs up to this length whole, and may have cut longer ones short.
     longest_seed: int | None = None
     recent: list[Crash] = field(default_factory=list)  # Reported since the engine last showed that it was alive.
@@ -79,7 +80,9 @@ class EngineRun:
 
     @property
     def max_len(self) -> int | None:
-        """The length to which it cut inputs short, unless the log shows that none was longer."""
+        """The length to which it cuts inputs short. One that it was not given counts only if a seed was longer."""
+        if self.given_max_len:
+            return max(self.given_max_len, self.length_limit or 0)
         if self.length_limit is None or (self.longest_seed is not None and self.longest_seed <= self.length_limit):
             return None
         return self.length_limit

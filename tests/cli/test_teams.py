@@ -6,10 +6,9 @@ import subprocess
 
 import pytest
 from support.docs import blocks, follow
-from support.history import History, day
+from support.history import History, clean, crashed, day, job
 from support.records import campaign_folder, round_lines
 from support.repo import Repo
-from support.world import commit_id
 
 HARNESS = """import sys
 import atheris
@@ -37,16 +36,34 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   return 0;
 }
 """
+SEEDS = "fuzz/seeds/stylesheet"
 MAKEFILE = "build/frame: frame.c\n\tmkdir -p build && clang -g -O0 -fsanitize=fuzzer,address $< -o $@\n"
 
 
 def test_nightly_team(project):
-    history = History(34, targets=("csv", "stylesheet"), merged={7: commit_id(29)})
-    history.crash(30, "stylesheet", "timeout")
-    repo = project(history, init=False)
-    follow(repo, "docs/walk-through.md")
+    history = History(0, targets=())
+    repo = project(history, init=False, files={"src/style.rs": "// A parser.", f"{SEEDS}/plain": "plain"})
+    history.world.git = repo.root
+
+    def fuzz(*nights, crashing=False):
+        log = crashed("stylesheet", "timeout") if crashing else clean("stylesheet")
+        log = log.replace("#12\tINITED", f"INFO:        2 files found in {SEEDS}\n#12\tINITED")
+        for ago in nights:
+            night = job("stylesheet", log, "failure" if crashing else "success")
+            history.run(ago, [night], commit=repo.git("rev-parse", "HEAD"))
+
+    fuzz(34, 33, 32)
+    fuzz(31, crashing=True)
+    meanwhile = {
+        'git commit -am "Limit': lambda: repo.write("src/style.rs", "// A wrong fix."),
+        "fuzz-ledger sync                   # the next morning": lambda: fuzz(30, crashing=True),
+        'git commit -am "Stop': lambda: repo.write("src/style.rs", "// The right fix."),
+        "fuzz-ledger sync                   # four weeks": lambda: fuzz(*range(29, 0, -1)),
+    }
+    outputs = follow(repo, "docs/walk-through.md", meanwhile)
+    assert any("is regressed" in output for output in outputs)
     assert repo.status().clock == ("met", 29)
-    assert f"proved on {day(29)}" in repo.page.read_text()
+    assert f"proved on {day(29)} by a clean night; replayed as a seed" in repo.page.read_text()
 
 
 def test_release_team_with_atheris(tmp_path):
@@ -83,7 +100,9 @@ def test_port_team(laptop):
 
 def test_laptop_team_with_libfuzzer(tmp_path, tool):
     tool("clang")
-    repo = Repo.create(tmp_path / "repo", files={"frame.c": FRAME, "Makefile": MAKEFILE, ".gitignore": "build/\n"})
+    (script,) = blocks("docs/laptop.md", "sh")
+    files = {"frame.c": FRAME, "Makefile": MAKEFILE, "replay.sh": script, ".gitignore": "build/\n"}
+    repo = Repo.create(tmp_path / "repo", files=files)
     repo.set(blocks("docs/laptop.md", "toml")[0])
     repo.write("../crashes/frame/crash-1", "nested and long")
     repo.write("../crashes/frame/crash-2", "fine")

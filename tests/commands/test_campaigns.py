@@ -41,6 +41,9 @@ def test_full_campaign_approves_exactly_its_commit_and_imports_once(team):
     team.commit()
     team.run("import", folder)
     assert not team.git("status", "--porcelain")
+    team.run(*GATE)
+    team.write("src/lib.rs", "// Other code.")
+    team.commit()
     assert f"--commit {commit[:12]}" in team.run(*GATE, code=1).out
     team.clone().run(*GATE, "--commit", commit)
 
@@ -70,6 +73,7 @@ def test_the_reports_own_approval_is_ignored(team, fault, says):
 
 def test_crash_must_be_accounted_for_even_after_a_clean_campaign(team):
     team.run("import", campaign_folder(team, "first", team.commit(), log=crashed(), status="failed"))
+    team.write("src/read.rs", "// The fix.")
     fix = team.commit()
     team.run("import", campaign_folder(team, "second", fix, start=30))
     team.run(*GATE, code=1)
@@ -96,9 +100,8 @@ def test_gate_needs_no_network_for_a_local_campaign(project):
     repo = project(History(3))
     repo.set(CRITERION)
     repo.run("import", campaign_folder(repo, "c", repo.commit()))
-    repo.hub.requests.clear()
+    repo.env["GITHUB_API_URL"] = "http://127.0.0.1:1"
     repo.run(*GATE)
-    assert not repo.hub.requests
 
 
 @pytest.mark.parametrize(

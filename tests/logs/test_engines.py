@@ -131,11 +131,11 @@ def test_figures(name, figures):
     assert {name: getattr(run, name) for name in figures} == figures
 
 
-def test_length_limit_counts_only_where_it_may_have_cut_a_seed_short():
+def test_length_limit_counts_where_it_was_given_or_may_have_cut_a_seed_short():
     log = fixture("engines/libfuzzer-max-len")
     assert runs(log)[0].max_len == 4
     assert runs(step(log, "./fuzz -max_len=8 c2"))[0].max_len == 8
-    assert runs(step(log, "./fuzz -max_len=64 c2"))[0].max_len is None
+    assert runs(step(log, "./fuzz -max_len=64 c2"))[0].max_len == 64
     assert runs(fixture("engines/libfuzzer-empty"))[0].max_len is None
 
 

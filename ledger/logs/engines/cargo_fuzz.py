@@ -21,7 +21,7 @@ _OPTIONS_WITH_VALUES = vocabulary(
 @reader.on("artifact_prefix=", r"^[^`]*Running `([^`]+?) -artifact_prefix=(\S*)", alone=True)
 def _running(log: Transcript, line: Line, found: re.Match[str]) -> None:
     run = log.begin(reader.name, line, program_name(found[1]), inner_starts=1)
-    run.length_limit = libfuzzer.length_option(line.text)
+    run.given_max_len = libfuzzer.length_option(line.text)
     if crate := re.search(r"([^/\\]+)[/\\]fuzz[/\\]artifacts[/\\]", found[2]):
         run.scope = crate[1]
     if re.search(r" -(merge|minimize_crash)=1", line.text):

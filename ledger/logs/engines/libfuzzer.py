@@ -53,7 +53,7 @@ def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
         run.recent = []
     else:
         run = log.begin(reader.name, line)
-    run.length_limit = run.length_limit or length_option(log.section.script)
+    run.given_max_len = run.given_max_len or length_option(log.section.script)
 
 
 @reader.on(" files found in ", r"INFO: +(\d{1,9}) files found in (.+)", alone=True)
@@ -70,6 +70,7 @@ def _corpus_folder(log: Transcript, line: Line, found: re.Match[str]) -> None:
 def _no_length_option(log: Transcript, line: Line, found: re.Match[str]) -> None:
     """It then takes the longest seed's length, up to a megabyte."""
     run = _run(log, line)
+    run.given_max_len = None
     run.length_limit = int(found[1])
     run.longest_seed = 0
 
@@ -340,7 +341,7 @@ def _worker_started(log: Transcript, line: Line, found: re.Match[str]) -> None:
         run = log.begin(reader.name, line, target)
     run.workers = (run.workers or 0) + 1
     run.end = None
-    run.length_limit = length_option(line.text)
+    run.given_max_len = length_option(line.text)
 
 
 @reader.on("== Job ", r"^=+ Job \d+ exited with exit code (-?\d+)", alone=True)
