@@ -142,8 +142,7 @@ class _Campaign:
     def _nearby_files(self) -> list[Path]:
         """Where engines put an input unless they are told otherwise: libFuzzer right here, and Go among its seeds."""
         root = self.workspace.root
-        untracked = Checkout(root).untracked_files()
-        return [*root.glob("*-*"), *(path for path in untracked if "testdata/fuzz/" in path.as_posix())]
+        return [*root.glob("*-*"), *Checkout(root).untracked_files()]
 
     def _finish(self, running: _Running) -> None:
         status = running.child.wait()

@@ -131,11 +131,17 @@ class _Repro:
         self.done.result = "none"
         self._say(words.RESULTS["none"])
         engine_vouches = all(clean.engine for _, clean in passed)
-        is_settled = self.finding.replayed or self.finding.replay == ReplayState.EXCUSED
+        is_excused = self.finding.replay == ReplayState.EXCUSED
+        is_settled = self.finding.replayed or (is_excused and Need.RUN not in self.finding.needs)
         if is_settled and engine_vouches:
             return
         commit = self._commit_replayed(changed)
         if not commit:
+            return
+        if is_excused and engine_vouches:
+            # With no night to wait for, this run stands in for one.
+            runs = [self._evidence(commit, "none", clean.command, [saved.trial.blob]) for saved, clean in passed]
+            self._save([], runs)
             return
         needed = self._needed_inputs()
         passed = [(saved, clean) for saved, clean in passed if saved.trial.blob in needed]

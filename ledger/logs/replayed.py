@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-GO = "Go"
+from ledger.logs.engines import ENGINES
 
 
 @dataclass(frozen=True)
@@ -17,47 +17,20 @@ class ReplayAccount:
     engine: str  # Empty if no engine that gives such an account spoke.
     start: int  # Where in the log the engine began. What comes before is the build.
     inputs: tuple[InputRun, ...] = ()
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    engine: str
-    present: re.Pattern[str]
-    begun: re.Pattern[str]
-    finished: re.Pattern[str]
-    seconds_per_unit: float
-
-
-_DIALECTS = (
-    _Dialect(
-        "libFuzzer",
-        present=re.compile(
-            r"INFO: Seed: \d|: Running \d+ inputs|ERROR: libFuzzer|^Executed .* in \d+ ms", re.MULTILINE
-        ),
-        begun=re.compile(r"^Running: (.+)$", re.MULTILINE),
-        # Not from the start of a line, since the target's own output may lack a final newline.
-        finished=re.compile(r"Executed (.{1,4096}) in (\d{1,9}) ms$", re.MULTILINE),
-        seconds_per_unit=0.001,
-    ),
-    # Names with a # are the seeds given to f.Add. Harnesses call t.Skip for an input that the code rejects.
-    _Dialect(
-        GO,
-        present=re.compile(r"^(?:=== RUN +Fuzz|--- \w+: Fuzz|ok  \t\S+\t|testing: warning: no )", re.MULTILINE),
-        begun=re.compile(r"^(?:=== RUN| +--- FAIL:) +(Fuzz\w*/[^\s#]+)(?!\S)", re.MULTILINE),
-        finished=re.compile(r"^ +--- (?:PASS|SKIP): (Fuzz\w*/[^\s#]+) \((\d{1,9}\.\d+)s\)", re.MULTILINE),
-        seconds_per_unit=1,
-    ),
-)
+    is_complete: bool = False  # An input that is not among them was not run, even if there was a crash.
 
 
 def read_account(log: str) -> ReplayAccount:
-    for dialect in _DIALECTS:
-        first_line = dialect.present.search(log)
+    for engine in ENGINES:
+        lines = engine.replay_lines
+        if not lines:
+            continue
+        first_line = re.search(lines.present, log, re.MULTILINE)
         if not first_line:
             continue
-        seconds: dict[str, float | None] = dict.fromkeys(dialect.begun.findall(log))
-        for name, time in dialect.finished.findall(log):
-            seconds[name] = float(time) * dialect.seconds_per_unit
+        seconds: dict[str, float | None] = dict.fromkeys(re.findall(lines.begun, log, re.MULTILINE))
+        for name, time in re.findall(lines.finished, log, re.MULTILINE):
+            seconds[name] = float(time) * lines.seconds_per_unit
         inputs = tuple(InputRun(name, taken) for name, taken in seconds.items())
-        return ReplayAccount(dialect.engine, first_line.start(), inputs)
+        return ReplayAccount(engine.name, first_line.start(), inputs, lines.names_every_input or bool(inputs))
     return ReplayAccount("", len(log))

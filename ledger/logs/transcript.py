@@ -56,7 +56,6 @@ class EngineRun:
     loaded: int | None = None
     kept: int | None = None
     corpus_folders: list[str] = field(default_factory=list)  # Those that it says it loaded, as it spells them.
-    replay_ms: int | None = None  # How long the last input that it was given to replay took.
 
     crashes: list[Crash] = field(default_factory=list)
     suspect: Crash | None = None  # A message, such as a panic's, that is a crash only if the process then dies.
@@ -72,11 +71,6 @@ class EngineRun:
     longest_seed: int | None = None
     recent: list[Crash] = field(default_factory=list)  # Reported since the engine last showed that it was alive.
     spare_input: Crash | None = None  # An input that was saved ahead of its report, or with none.
-
-    @property
-    def ran_input(self) -> bool:
-        """It says that it ran, to the end, an input that it was given to replay."""
-        return self.replay_ms is not None
 
     @property
     def max_len(self) -> int | None:

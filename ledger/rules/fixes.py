@@ -85,6 +85,11 @@ class _FixJudge:
                     return CleanRun(replay.date, ProvedBy.REPRO, in_format_1=True)
         if done := replays.replayed(self.evidence, self.inputs, self.replays, {}, since, self.inquiry):
             return CleanRun(done.date, ProvedBy.REPRO, in_format_1=False)
+        if self.fix.unreplayed:
+            # The excuse is for an input that does not crash on demand, so a pass is all that can be asked.
+            for replay in sorted(self.replays, key=lambda replay: replay.date):
+                if replay.result == "none" and replay.date >= since and self.inquiry.has_fix(replay.commit):
+                    return CleanRun(replay.date, ProvedBy.REPRO, in_format_1=False)
         return None
 
     def _without_a_schedule(self, since: date) -> CleanRun | None:

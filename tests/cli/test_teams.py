@@ -26,18 +26,22 @@ LIBRARY = """def value_of(header):
 FRAME = """#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-static void read_name(const uint8_t *data, size_t size) {
+void read_name(const uint8_t *data, size_t size) {
   char *name = malloc(4);
   memcpy(name, data, size);
   free(name);
 }
+"""
+FRAME_HARNESS = """#include <stddef.h>
+#include <stdint.h>
+void read_name(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size && data[0] == 'n') read_name(data, size);
   return 0;
 }
 """
 SEEDS = "fuzz/seeds/stylesheet"
-MAKEFILE = "build/frame: frame.c\n\tmkdir -p build && clang -g -O0 -fsanitize=fuzzer,address $< -o $@\n"
+MAKEFILE = "build/frame: frame.c fuzz.c\n\tmkdir -p build && clang -g -O0 -fsanitize=fuzzer,address $^ -o $@\n"
 
 
 def test_nightly_team(project):
@@ -101,7 +105,13 @@ def test_port_team(laptop):
 def test_laptop_team_with_libfuzzer(tmp_path, tool):
     tool("clang")
     (script,) = blocks("docs/laptop.md", "sh")
-    files = {"frame.c": FRAME, "Makefile": MAKEFILE, "replay.sh": script, ".gitignore": "build/\n"}
+    files = {
+        "frame.c": FRAME,
+        "fuzz.c": FRAME_HARNESS,
+        "Makefile": MAKEFILE,
+        "replay.sh": script,
+        ".gitignore": "build/\n",
+    }
     repo = Repo.create(tmp_path / "repo", files=files)
     repo.set(blocks("docs/laptop.md", "toml")[0])
     repo.write("../crashes/frame/crash-1", "nested and long")

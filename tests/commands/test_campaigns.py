@@ -78,6 +78,8 @@ def test_crash_must_be_accounted_for_even_after_a_clean_campaign(team):
     team.run("import", campaign_folder(team, "second", fix, start=30))
     team.run(*GATE, code=1)
     team.run("close", "csv", "--fix", fix, *TEST)
+    assert "repro" in team.run("gate", code=1).out
+    team.run("close", "csv", "--fix", fix, "--unreplayed", "The campaign's machine is gone.")
     team.run("gate")
 
 
@@ -100,8 +102,9 @@ def test_gate_needs_no_network_for_a_local_campaign(project):
     repo = project(History(3))
     repo.set(CRITERION)
     repo.run("import", campaign_folder(repo, "c", repo.commit()))
-    repo.env["GITHUB_API_URL"] = "http://127.0.0.1:1"
-    repo.run(*GATE)
+    repo.hub.requests.clear()
+    repo.run(*GATE, "--offline")
+    assert not repo.hub.requests
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,14 @@ def test_replay_that_proves_nothing_says_why_and_records_nothing(laptop, fixed, 
     assert worktrees(laptop) == 1
 
 
+@pytest.mark.parametrize(("code", "exit_code", "state"), [(PASSES, 0, "fixed"), ("exit 0", 3, "verifying")])
+def test_with_no_schedule_an_excused_fix_needs_only_a_run_of_its_input(laptop, code, exit_code, state):
+    name = closed(laptop, code, buggy=code)
+    laptop.run("close", name, "--fix", "HEAD", "--unreplayed", "It takes a race.")
+    finding = laptop.json("repro", name, code=exit_code)["finding"]
+    assert (finding["state"], finding["replayed"]) == (state, False)
+
+
 def test_no_input_no_command_and_no_id_are_refused(laptop):
     without_input = record(laptop, "json", function="other", inline=False)
     laptop.refuses("repro", without_input, says=("no saved input", "record --input"))

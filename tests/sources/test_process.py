@@ -61,7 +61,7 @@ def test_tokens_and_keys_stay_out(tmp_path, monkeypatch):
         "GH_TOKEN",
         "GITHUB_ENTERPRISE_TOKEN",
         "ACTIONS_RUNTIME_TOKEN",
-        "FUZZ_LEDGER_KEY",
+        "FUZZ_LEDGER_KEY_FILE",
         "AWS_SECRET_ACCESS_KEY",
     ]
     for name in secrets:

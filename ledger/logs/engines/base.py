@@ -21,6 +21,18 @@ class EngineCommand:
     seeds: str = ""  # The folder of inputs that it is told to start from, for an engine whose output does not say.
 
 
+@dataclass(frozen=True, slots=True)
+class ReplayLines:
+    """Patterns for what an engine says of the inputs that it is given to replay."""
+
+    present: str  # Any line that shows that the engine was started.
+    begun: str  # Captures an input's name.
+    finished: str  # Captures an input's name, and the time that it took.
+    seconds_per_unit: float
+    # An input that it does not name was not run, even if the run failed.
+    names_every_input: bool = False
+
+
 def _no_command(_: CommandLine) -> EngineCommand | None:
     return None
 
@@ -37,6 +49,7 @@ class Engine:
     # A folder whose every file it runs without being told to, and without saying so. From the target's package.
     seed_folder: str = ""
     replay: str = ""  # How a person runs {target} on {input}.
+    replay_lines: ReplayLines | None = None
     builds_itself: bool = False  # It never runs a binary that is older than the source.
     passes_after_crash: bool = False  # It exits 0 whatever it found, so its exit status proves nothing.
     inputs_among_seeds: str = ""  # A pattern for the paths of crash inputs, where its seeds are named the same.

@@ -8,7 +8,7 @@ from ledger.logs.command_line import CommandLine, seconds_in
 from ledger.logs.crash import Crash
 from ledger.logs.cues import Reader
 from ledger.logs.engines import sanitizers
-from ledger.logs.engines.base import Engine, EngineCommand
+from ledger.logs.engines.base import Engine, EngineCommand, ReplayLines
 from ledger.logs.frames import Frame, FramePatterns, located
 from ledger.logs.line import Line
 from ledger.logs.transcript import EngineRun, Transcript
@@ -196,10 +196,7 @@ def _passed(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 @reader.on(": Fuzz", r"^--- PASS: (Fuzz\w*) ", alone=True)
 def _test_passed(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    run = _running_or_replay(log, line, found[1])
-    if run.mode == "replay":
-        run.replay_ms = 0
-    run.close(line, "finished")
+    _running_or_replay(log, line, found[1]).close(line, "finished")
 
 
 def _fail(log: Transcript, line: Line, run: EngineRun, lines: list[str]) -> None:
@@ -321,6 +318,15 @@ ENGINE = Engine(
     # No pattern for its crash inputs: it saves them among the seeds, where nothing tells them apart.
     seed_folder="testdata/fuzz/{target}",
     replay="mkdir -p testdata/fuzz/{target} && cp {input} testdata/fuzz/{target}/ && go test -run={target}",
+    # Names with a # are the seeds given to f.Add. Harnesses call t.Skip for an input that the code rejects.
+    replay_lines=ReplayLines(
+        present=r"^(?:=== RUN +Fuzz|--- \w+: Fuzz|ok  \t\S+\t|testing: warning: no )",
+        begun=r"^(?:=== RUN| +--- FAIL:) +(Fuzz\w*/[^\s#]+)(?!\S)",
+        finished=r"^ +--- (?:PASS|SKIP): (Fuzz\w*/[^\s#]+) \((\d{1,9}\.\d+)s\)",
+        seconds_per_unit=1,
+        # It also fails a test for an input that it cannot parse.
+        names_every_input=True,
+    ),
     builds_itself=True,
     inputs_among_seeds=r"(^|/)Fuzz\w*/[0-9a-f]{16}$",
 )

@@ -8,7 +8,7 @@ from ledger.logs.command_line import CommandLine, program_name
 from ledger.logs.crash import Crash
 from ledger.logs.cues import Reader
 from ledger.logs.engines import native
-from ledger.logs.engines.base import Engine, EngineCommand
+from ledger.logs.engines.base import Engine, EngineCommand, ReplayLines
 from ledger.logs.engines.sanitizers import report_lines
 from ledger.logs.frames import Frame, FramePatterns
 from ledger.logs.line import Line
@@ -269,10 +269,9 @@ def _replay(log: Transcript, line: Line, found: re.Match[str]) -> None:
         run.target_hint = program_name(found[1])
 
 
-@reader.on("Executed ", r"^Executed .* in (\d{1,9}) ms", latest=True)
+@reader.on("Executed ", r"^Executed .* in \d+ ms", latest=True)
 def _replayed(log: Transcript, line: Line, found: re.Match[str]) -> None:
     if run := log.running(*_FAMILY):
-        run.replay_ms = int(found[1])
         run.suspect = None
         run.recent = []
 
@@ -376,4 +375,11 @@ ENGINE = Engine(
     # -artifact_prefix may end in the start of a name, as well as in a folder.
     crash_inputs={rf"(^|/){name}-[^/]+$|[-_]{name}-[0-9a-f]{{40}}$": kind for name, kind in _INPUT_PREFIXES.items()},
     replay="./{target} {input}",
+    replay_lines=ReplayLines(
+        present=r"INFO: Seed: \d|: Running \d+ inputs|ERROR: libFuzzer|^Executed .* in \d+ ms",
+        begun=r"^Running: (.+)$",
+        # Not from the start of a line, since the target's own output may lack a final newline.
+        finished=r"Executed (.{1,4096}) in (\d{1,9}) ms$",
+        seconds_per_unit=0.001,
+    ),
 )

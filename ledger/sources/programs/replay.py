@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ledger.logs.crash import Crash
-from ledger.logs.replayed import GO, InputRun, ReplayAccount, read_account
+from ledger.logs.replayed import InputRun, ReplayAccount, read_account
 from ledger.logs.standalone import read_standalone
 from ledger.model.replays import Obstacle
 from ledger.model.settings import Fuzzer
@@ -39,6 +39,7 @@ class Crashed:
 @dataclass(frozen=True)
 class RanClean:
     engine: str  # The engine that says it ran the input. If empty, there is only the exit status to go by.
+    command: str
     # A crash under any of these commands shows that this replay could have crashed too.
     comparable_commands: tuple[str, ...]
 
@@ -164,8 +165,7 @@ class _Replay:
         if self._build_failed(ended, account):
             return Obstacle.BUILD_FAILED
         runs = [run for run in account.inputs if self._may_be_the_input(run, folder)]
-        # Go fails a test for an input that it cannot parse, and for whatever goes wrong before the inputs.
-        if not runs and (account.inputs or account.engine == GO):
+        if account.is_complete and not runs:
             return Obstacle.INPUT_NOT_RUN
         command = _command_digest(self.trial.recipe, account.engine)
         log = read_standalone(io.BytesIO(ended.log), rule=self.trial.fuzzer)
@@ -180,7 +180,7 @@ class _Replay:
             return Obstacle.FAILED
         if account.engine and not any(run.seconds is not None for run in runs):
             return Obstacle.INPUT_NOT_RUN
-        return RanClean(account.engine, (command, _command_digest(self.trial.recipe, engine="")))
+        return RanClean(account.engine, command, (command, _command_digest(self.trial.recipe, engine="")))
 
     def _build_failed(self, ended: _Ended, account: ReplayAccount) -> bool:
         """If an engine started all the same, it was an old binary. A fresh worktree has none."""
