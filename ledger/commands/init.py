@@ -34,7 +34,13 @@ from ledger.text import some
 
 # A workflow that ran on so many days of the last two weeks has a rhythm, though its file has no schedule.
 REGULAR_DAYS = 5
-_OTHER_SOURCES = ("push", "workflow_run", "workflow_dispatch")
+# What may earn nights where there is no schedule, the likeliest first.
+_OTHER_SOURCES = {
+    "push": "runs after a push",
+    "workflow_run": "runs after another workflow",
+    "workflow_dispatch": "runs that are started by hand or by an outside timer",
+    "log": "logs that you give to `fuzz-ledger night`",
+}
 
 
 class _NoSuchRepository(CannotTell):
@@ -178,7 +184,19 @@ def _pace(settings: Settings, file: str, workflow: Workflow | None) -> str:
     if workflow and workflow.events.isdisjoint(settings.nights_from):
         return "no schedule: its crashes count, but it earns no nights"
     every = cadence(settings, "", {file}).every
-    return "nightly" if every == 1 else f"every {every} nights"
+    if every == 1:
+        return "nightly"
+    return f"every {every} nights"
+
+
+def _about_workflow(workspace: Workspace, file: str, workflow: Workflow | None) -> list[str]:
+    settings = workspace.settings
+    lines = [f"Workflow: {file} ({_pace(settings, file, workflow)})"]
+    if workflow:
+        gap = median_low(schedule.days_between_runs(workflow.crons, workspace.now))
+        if gap > cadence(settings, "", {file}).every:
+            lines.append(f"It runs only every {gap} days. To let one run cover them all, set every = {gap}.")
+    return lines
 
 
 def _about_workflows(workspace: Workspace, project: _Project) -> list[str]:
@@ -187,13 +205,7 @@ def _about_workflows(workspace: Workspace, project: _Project) -> list[str]:
         return []
     lines = []
     for file in settings.workflows:
-        workflow = project.workflows.get(file)
-        lines.append(f"Workflow: {file} ({_pace(settings, file, workflow)})")
-        usual_gap = median_low(schedule.days_between_runs(workflow.crons, workspace.now)) if workflow else 1
-        if usual_gap > cadence(settings, "", {file}).every:
-            lines.append(
-                f"It runs only every {usual_gap} days. To let one run cover them all, set every = {usual_gap}."
-            )
+        lines += _about_workflow(workspace, file, project.workflows.get(file))
     for workflow in project.fuzzing():
         if workflow.file not in (*settings.workflows, *settings.ignore_workflows):
             lines.append(f"Not listed, but seems to fuzz: {workflow.file} (add it with --workflow {workflow.file})")
@@ -207,9 +219,11 @@ def _about_the_clock(workspace: Workspace, project: _Project, listed: Sequence[W
     settings = workspace.settings
     events = {event for workflow in listed for event in workflow.events}
     if "log" in settings.nights_from or not events.isdisjoint(settings.nights_from):
-        return [] if settings.weeks else [f"The clock is off. To have one, remove weeks = 0 from {SETTINGS}."]
+        if settings.weeks:
+            return []
+        return [f"The clock is off. To have one, remove weeks = 0 from {SETTINGS}."]
     source = next((event for event in _OTHER_SOURCES if event in events), "log")
-    what = "logs that you give to `fuzz-ledger night`" if source == "log" else f"runs on {source}"
+    what = _OTHER_SOURCES[source]
     clock = f'nights_from = ["{source}"] at the top of {SETTINGS}'
     if campaign := settings.criteria.campaign:
         return [
@@ -226,10 +240,9 @@ def _about_the_clock(workspace: Workspace, project: _Project, listed: Sequence[W
     ]
 
 
-def _unread_steps(workspace: Workspace, github: _GitHub, workflow: Workflow) -> list[UnreadStep] | None:
+def _unread_steps(workspace: Workspace, github: _GitHub | None, workflow: Workflow) -> list[UnreadStep] | None:
     """Only a log can tell whether a script starts an engine that we know. None if there is no run to look at."""
-    finished = github.recent_runs(workflow)
-    if not finished:
+    if not github or not (finished := github.recent_runs(workflow)):
         return None
     run = max(finished, key=lambda run: (run.event == "schedule", run.created_at))
     with ThreadPoolExecutor(4) as pool:
@@ -246,7 +259,7 @@ def _about_unknown_fuzzers(workspace: Workspace, project: _Project, listed: Sequ
     for workflow in listed:
         if project.starts_known_engine(workflow):
             continue
-        steps = _unread_steps(workspace, project.github, workflow) if project.github else None
+        steps = _unread_steps(workspace, project.github, workflow)
         if steps is not None:
             lines += unreadable_lines([(workflow.file, step) for step in steps])
             continue
@@ -272,7 +285,9 @@ def _report(workspace: Workspace, project: _Project) -> list[str]:
 
 def init(workspace: Workspace, repo: str | None, named: Sequence[str], *, in_ci: bool = False) -> CommandResult:
     result = CommandResult()
-    earlier = workspace.settings if (workspace.root / SETTINGS).exists() else None
+    earlier = None
+    if (workspace.root / SETTINGS).exists():
+        earlier = workspace.settings
     repo = _repo(workspace, repo, earlier)
     project = _Project(workspace)
     if repo and (trouble := project.ask_github(repo)):

@@ -14,6 +14,7 @@ from typing import IO
 
 from ledger.commands.result import CommandResult, save
 from ledger.errors import LedgerError
+from ledger.logs.custom import best_table
 from ledger.logs.engines import crash_input_kind, may_be_saved_among_seeds
 from ledger.logs.line import plain_text
 from ledger.logs.outcome import Reading, per_target
@@ -60,18 +61,24 @@ class _LogFile:
     def job(self) -> str:
         """File names change nightly, so only a sanitizer in one tells its job from the target's others."""
         sanitizers = _SANITIZER.findall(Path(self.name).stem.lower())
-        return f"{SOURCE} ({', '.join(sanitizers)})" if sanitizers else SOURCE
+        if not sanitizers:
+            return SOURCE
+        return f"{SOURCE} ({', '.join(sanitizers)})"
 
 
 def _open(name: str, stack: ExitStack) -> IO[bytes]:
     """A file that can be read twice, which a pipe cannot."""
-    path = Path(name)
-    if path.is_file():
-        return stack.enter_context(path.open("rb"))
-    if name != "-" and (path.is_dir() or not path.exists()):
+    source: IO[bytes]
+    if name == "-":
+        source = sys.stdin.buffer
+    elif Path(name).exists() and not Path(name).is_dir():
+        source = stack.enter_context(Path(name).open("rb"))  # noqa: SIM115 - the stack closes it.
+    else:
         raise LedgerError(f"{name} is not a file. Give the fuzzer's log, or - for standard input.")
-    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115 - the stack closes it.
-    shutil.copyfileobj(sys.stdin.buffer if name == "-" else stack.enter_context(path.open("rb")), copy)
+    if source.seekable():
+        return source
+    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115 - likewise.
+    shutil.copyfileobj(source, copy)
     copy.seek(0)
     return copy
 
@@ -86,8 +93,7 @@ def _id_of(stream: IO[bytes]) -> int:
 
 
 def _table_for(settings: Settings, target: str | None) -> Fuzzer | None:
-    tables = [table for table in settings.fuzzer if target and table.target == target and not table.ignore]
-    return tables[-1] if tables else None
+    return best_table([table for table in settings.fuzzer if target and table.target == target and not table.ignore])
 
 
 def _name_targets(name: str, log: Log, target: str | None) -> None:
@@ -199,8 +205,9 @@ def _changes(ledger: Ledger, logs: Sequence[_LogFile], night: date, commit: str,
 def _line(reading: Reading, night: date) -> str:
     if reading.outcome == "clean":
         return f"{reading.target}: clean for {duration(reading.seconds)} on {night}."
-    why = f" ({CAUSES[reading.cause]})" if reading.cause else ""
-    return f"{reading.target}: {reading.outcome} on {night}{why}."
+    if reading.cause:
+        return f"{reading.target}: {reading.outcome} on {night} ({CAUSES[reading.cause]})."
+    return f"{reading.target}: {reading.outcome} on {night}."
 
 
 def _why_no_night(ledger: Ledger, readings: Sequence[Reading], night: date) -> list[str]:

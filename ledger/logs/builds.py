@@ -70,7 +70,9 @@ def _of_step(step: Step, part: Part) -> list[Build]:
     # Of a loop over targets, the output says which one failed. Of a single build, the command may.
     if len(named) == 1:
         return [Build(build.failed, whole.words, only_names_targets=True) for build in shown]
-    return [*shown, whole] if whole.failed and not shown[-1].failed else shown
+    if whole.failed and not shown[-1].failed:
+        shown.append(whole)
+    return shown
 
 
 def _is_stale(target: str, builds: Sequence[Build], all_targets: Collection[str]) -> bool:

@@ -1,6 +1,6 @@
 """Rule 7: steps that settings describe, because their output is no known engine's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ledger.logs.crash import Crash
 from ledger.logs.engines import engine_called
@@ -18,6 +18,11 @@ def best_table(tables: Sequence[Fuzzer]) -> Fuzzer | None:
         return len(f"{table.job}{table.step or ''}".replace("*", ""))
 
     return max(reversed(tables), key=spelled_out, default=None)
+
+
+def patterns_of(tables: Iterable[Fuzzer]) -> frozenset[str]:
+    """What has to be looked for while a log is read."""
+    return frozenset(pattern for table in tables for pattern in (table.clean, table.crash) if pattern)
 
 
 def _matched(step: Step, pattern: str | None) -> list[str]:

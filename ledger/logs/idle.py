@@ -33,23 +33,23 @@ def _without_output(job: JobLog, step: Step) -> Reading:
     return Reading("unproven", _LOG_CAUSES[job.log])
 
 
-def read_unseen(layout: Layout, step: Step) -> Reading | None:
+def read_unseen(layout: Layout, step: Step) -> list[Reading]:
     """For a step that left no output, so that only a table or its title can say that it fuzzes."""
     job = layout.job
     table = layout.described.get(step)
     if not table and (activity(step.name) is not Activity.FUZZING or purpose.only_reports(job.name)):
-        return None
+        return []
     reading = _without_output(job, step)
     if reading.cause is Cause.STEP_SKIPPED:
-        return None
+        return []
     if table and table.target:
-        return replace(reading, target=table.target)
+        return [replace(reading, target=table.target)]
     reading.target = layout.guess(step, step.parts[0])
     # A target that never builds must show up, at no nights.
     failed = reading.cause in (Cause.EARLIER_FAILURE, Cause.FAILED) and job.log != "gone"
-    is_target = failed and not layout.known and not says_replay(job.name)
-    reading.named = "job" if is_target else "none"
-    return reading
+    if failed and not layout.known and not says_replay(job.name):
+        return [replace(reading, named="job")]
+    return [replace(reading, named="none")]
 
 
 def _fuzzing_was_skipped(layout: Layout) -> bool:
@@ -59,13 +59,22 @@ def _fuzzing_was_skipped(layout: Layout) -> bool:
     return bool(candidates) and all(step.ending is Ending.SKIPPED for step in candidates)
 
 
+def _never_ran(job: JobLog) -> Reading | None:
+    if job.conclusion == "skipped" and job.run_failed:
+        return Reading("not-fuzzed", Cause.EARLIER_FAILURE)
+    if job.conclusion == "skipped":
+        return Reading("not-fuzzed", Cause.JOB_SKIPPED)
+    if job.runner_lost and not any(step.name for step in job.steps):
+        return Reading("interrupted", Cause.NO_RUNNER)
+    return None
+
+
 def _why_idle(layout: Layout) -> Reading:
     job = layout.job
-    if job.conclusion == "skipped":
-        return Reading("not-fuzzed", Cause.EARLIER_FAILURE if job.run_failed else Cause.JOB_SKIPPED)
+    if never_ran := _never_ran(job):
+        return never_ran
     if job.runner_lost:
-        has_steps = any(step.name for step in job.steps)
-        return Reading("interrupted", Cause.RUNNER_LOST if has_steps else Cause.NO_RUNNER)
+        return Reading("interrupted", Cause.RUNNER_LOST)
     if interruption := _interruption(job):
         return interruption
     if job.log != "read":

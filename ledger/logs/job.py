@@ -56,8 +56,7 @@ class _JobReader:
 
     def _read_step(self, step: Step) -> list[Reading]:
         if not step.has_output:
-            unseen = read_unseen(self.layout, step)
-            return [unseen] if unseen else []
+            return read_unseen(self.layout, step)
         if table := self.layout.described.get(step):
             return self._described_step(step, table)
         if step in self.layout.unknown:

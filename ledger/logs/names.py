@@ -72,10 +72,9 @@ def _announced(run: EngineRun) -> str | None:
 
 
 def _from_corpus(run: EngineRun) -> str | None:
-    found = _CORPUS_OF.search(run.corpus_folders[0][-300:]) if run.corpus_folders else None
-    if not found:
-        return None
-    return specific(found[1] or found[2])
+    if run.corpus_folders and (found := _CORPUS_OF.search(run.corpus_folders[0][-300:])):
+        return specific(found[1] or found[2])
+    return None
 
 
 def _from_heading(run: EngineRun) -> str | None:

@@ -27,6 +27,12 @@ class Listed:
     def ran(self) -> bool:
         return self.conclusion != "skipped" and bool(self.conclusion or self.started)
 
+    @property
+    def seconds(self) -> float:
+        if not self.started or not self.ended:
+            return 0
+        return self.ended - self.started
+
     def distance(self, moment: float | None) -> float:
         """How far the moment lies outside the step, in seconds. 0 where that cannot be told."""
         if moment is None or self.started is None:
@@ -65,9 +71,10 @@ def _owner(section: Section, candidates: Sequence[Listed], taken: Listed | None)
 def _sections_by_step(sections: Sequence[Section], ran: list[Listed]) -> dict[Listed, list[Section]]:
     owned: dict[Listed, list[Section]] = {}
     current = None
+    candidates = ran
     for section in sections:
-        candidates = ran[ran.index(current) :] if current else ran
         current = _owner(section, candidates, current)
+        candidates = candidates[candidates.index(current) :]
         owned.setdefault(current, []).append(section)
     # A script opens one section. With more, the first ones are the quick last parts of the composite action before.
     for earlier, step in pairwise(owned):
@@ -84,9 +91,9 @@ def _length(section: Section) -> float:
 
 
 def _step(listed: Listed, sections: list[Section], *, job_timed_out: bool) -> Step:
-    seconds = listed.ended - listed.started if listed.started and listed.ended else 0
-    if len(sections) <= 1:
-        only = sections[0] if sections else Section()
+    seconds = listed.seconds
+    if len(sections) == 1:
+        (only,) = sections
         return Step(listed.name, [Part(only, listed.conclusion, seconds or _length(only), job_timed_out)], seconds)
     # The step's conclusion belongs to the part that ended it, which need not be the last: some run whatever happens.
     decisive = next((section for section in reversed(sections) if section.errors), sections[-1])
@@ -116,6 +123,6 @@ def pair(
     if headed and not any(step.ran for step in own):
         own = _listed_by_log(headed, conclusion)
     owned = _sections_by_step(headed, [step for step in own if step.ran])
-    steps = [_step(step, owned.get(step, []), job_timed_out=job_timed_out) for step in own]
+    steps = [_step(step, owned.get(step, [Section()]), job_timed_out=job_timed_out) for step in own]
     strays = [Step("", [Part(section, "")]) for section in sections if section.runs and not section.header]
     return steps + strays

@@ -102,6 +102,13 @@ def _starts_a_fuzzer(part: Part) -> bool:
     return is_long and not all(names_a_chore(file_name(program)) for program in programs)
 
 
+def _title_activity(step: Step) -> Activity:
+    """A step with no title of its own is called after its first line, which need not be what it is about."""
+    if step.name == f"Run {step.parts[0].section.header}":
+        return Activity.UNKNOWN
+    return activity(step.name)
+
+
 def step_activity(job: str, step: Step) -> Activity:
     """What a step with no engine in it seems to do."""
     if not step.has_output:
@@ -109,9 +116,7 @@ def step_activity(job: str, step: Step) -> Activity:
     parts = [part for part in step.own_parts if part.script.work and not is_upkeep(part)]
     if not parts or _AFTER_A_CRASH.search(job):
         return Activity.CHORE
-    # A step with no title of its own is called after its first line, which need not be what it is about.
-    has_title = step.name != f"Run {step.parts[0].section.header}"
-    titled = activity(step.name) if has_title else Activity.UNKNOWN
+    titled = _title_activity(step)
     if titled is Activity.FUZZING or (titled is Activity.CHORE and "coverage" in step.name.lower()):
         return titled
     if any(Role.TESTS in part.script.roles for part in parts):

@@ -49,8 +49,10 @@ def _archived_from(target: str, steps: Sequence[Step]) -> list[str]:
         archive, *sources = (word for word in split_words(text)[1:] if not word.startswith("-"))
         if not archive.endswith(f"/{target}_seed_corpus.zip") and archive != f"{target}_seed_corpus.zip":
             continue
-        # The sources are folders, or the files that a wildcard stood for. /src/PROJECT is the checkout.
-        folders = sources if re.search(r" -\w*r", text) and len(sources) == 1 else map(posixpath.dirname, sources)
+        # The sources are the files that a wildcard stood for, or one whole folder. /src/PROJECT is the checkout.
+        folders = {posixpath.dirname(source) for source in sources}
+        if re.search(r" -\w*r", text) and len(sources) == 1:
+            folders = set(sources)
         return [posixpath.join(ROOT, re.sub(r"^/src/[^/]+/", "", folder)) for folder in folders]
     return [f"{ROOT}/{folder}/{target}" for folder in _CONVENTIONAL]
 

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -68,6 +69,16 @@ def split_words(text: str) -> list[str]:
         return shlex.split(text)
     except ValueError:
         return text.split()
+
+
+def _split_at_script(words: list[str]) -> tuple[list[str], str]:
+    """The words up to a shell's -c, and the script after it. All the words and no script, if there is no such shell."""
+    in_shell = False
+    for index, word in enumerate(words[:-1]):
+        in_shell = in_shell or bool(_INNER_SHELL.fullmatch(word))
+        if in_shell and re.fullmatch(r"-\w*c", word):
+            return words[: index + 1], words[index + 1]
+    return words, ""
 
 
 class _Walk:
@@ -240,8 +251,9 @@ class _Walk:
         else:
             words = self.words(value)
         # After a branch, or an addition, there is no knowing what the variable holds.
-        unknown = place.conditional or "+=" in _text(node)
-        self.values[name] = "" if unknown else " ".join(words)[:MAX_VALUE]
+        if place.conditional or "+=" in _text(node):
+            words = []
+        self.values[name] = " ".join(words)[:MAX_VALUE]
 
     def command(self, node: Node, place: _Place) -> None:
         parts = [part for part in _statements(node) if not part.type.endswith("_redirect")]
@@ -265,9 +277,7 @@ class _Walk:
 
     def run(self, words: list[str], place: _Place) -> None:
         """In `timeout 9 bash -c SCRIPT`, the script's commands follow the one that starts the shell."""
-        shell = next((index for index, word in enumerate(words) if _INNER_SHELL.fullmatch(word)), len(words))
-        flag = next((index for index in range(shell, len(words) - 1) if re.fullmatch(r"-\w*c", words[index])), None)
-        outer = words if flag is None else words[: flag + 1]
+        outer, script = _split_at_script(words)
         self.commands.append(
             Command(
                 tuple(outer),
@@ -278,8 +288,9 @@ class _Walk:
                 in_background=place.in_background,
             )
         )
-        if flag is not None:
-            self.inner_script(words[flag + 1], " ".join(outer[shell:]), place)
+        if script:
+            options = takewhile(lambda word: not _INNER_SHELL.fullmatch(word), reversed(outer))
+            self.inner_script(script, " ".join(reversed(list(options))), place)
 
     def fails_script(self, place: _Place) -> bool:
         return place.status_used or (self.errexit and place.errexit_applies)

@@ -5,7 +5,7 @@ from typing import IO
 
 from ledger.logs.builds import Builds
 from ledger.logs.crash import Crash
-from ledger.logs.custom import matched_crashes, read_described
+from ledger.logs.custom import matched_crashes, patterns_of, read_described
 from ledger.logs.fuzzing import SHORTEST_NIGHT, beyond_runs, last_words, read_runs
 from ledger.logs.outcome import Reading, combine, cut_short, unexplained
 from ledger.logs.purpose import is_upkeep
@@ -52,7 +52,9 @@ def _read_part(part: Part, target: str, builds: Builds) -> list[Reading]:
     return readings
 
 
-def _without_engine(part: Part, runs: list[EngineRun]) -> Reading:
+def _without_engine(part: Part, runs: list[EngineRun], rule: Fuzzer | None) -> Reading:
+    if rule:
+        return read_described(Step("", [part]), rule)
     if reading := cut_short(part.ending):
         return reading
     if part.complaints or (part.ending is Ending.FAILED and part.seconds < SHORTEST_NIGHT):
@@ -77,10 +79,9 @@ def read_standalone(
 
     `rule` describes a fuzzer with no known output. `target` is the name for runs that the log does not name.
     """
-    patterns = [pattern for pattern in (rule.clean, rule.crash) if pattern] if rule else []
     readings: list[Reading] = []
     try:
-        sections = read_log(stream, patterns)
+        sections = read_log(stream, patterns_of(filter(None, [rule])))
     except LogTooLarge as error:
         sections = error.sections or [Section()]
         readings.append(Reading("unproven", Cause.LOG_TOO_LARGE, target=target))
@@ -94,8 +95,7 @@ def read_standalone(
     if rule and (crashes := matched_crashes(Step("", parts), rule)):
         readings.append(Reading("crash", crashes=crashes, target=target))
     if not readings:
-        reading = read_described(Step("", [last]), rule) if rule else _without_engine(last, runs)
-        readings.append(replace(reading, target=target))
+        readings.append(replace(_without_engine(last, runs, rule), target=target))
     whole = combine(readings)
     crashes_by_target = _with_targets(whole.crashes, readings, runs)
     return Log(whole, crashes_by_target, runs, last.section.tail, bool(last.complaints), readings)

@@ -66,10 +66,12 @@ class Part:
             return Ending.SKIPPED
         if _SHUT_DOWN.search(errors):
             return Ending.STOPPED_FROM_OUTSIDE
-        if _TIMED_OUT.search(errors) or self.conclusion == "timed_out" or self._ended_by_timeout():
+        cancelled = self.conclusion == "cancelled" or "The operation was canceled" in errors
+        by_runner = _TIMED_OUT.search(errors) or self.conclusion == "timed_out" or (cancelled and self.job_timed_out)
+        if by_runner or self._ended_by_timeout():
             return Ending.TIME_LIMIT
-        if self.conclusion == "cancelled" or "The operation was canceled" in errors:
-            return Ending.TIME_LIMIT if self.job_timed_out else Ending.CANCELLED
+        if cancelled:
+            return Ending.CANCELLED
         if self.conclusion is None:
             return Ending.RUNNER_LOST
         if self.exit_code in _INTERRUPTED_STATUSES:
@@ -77,7 +79,9 @@ class Part:
         # An action has no exit code in the log. It reports its failure as an error.
         if self.exit_code or self.conclusion == "failure" or (self.is_action and errors):
             return Ending.FAILED
-        return Ending.PASSED if self.conclusion else Ending.UNKNOWN
+        if not self.conclusion:
+            return Ending.UNKNOWN
+        return Ending.PASSED
 
     def _ended_by_timeout(self) -> bool:
         """With --preserve-status or -s KILL the status is a signal's, and only the time tells who sent it."""
@@ -103,7 +107,7 @@ class Part:
     def complaints(self) -> list[str]:
         """Of something that did not build or start. What came before the first run did not keep that from starting."""
         runs = self.engine_runs
-        harmless = set(runs[0].preamble) if runs else set()
+        harmless = {text for run in runs[:1] for text in run.preamble}
         lines = [text for run in runs[1:] for text in run.preamble[-40:]] + self.section.tail
         return complaints_in(text for text in lines if text not in harmless)
 

@@ -53,22 +53,29 @@ def names_a_chore(title: str) -> bool:
     return not _CHORES.isdisjoint(re.findall(r"[a-z]+", title.lower()))
 
 
+def _kind_of_testing(title: str) -> Activity:
+    if says_fuzz(title):
+        return Activity.FUZZING
+    return Activity.TESTING
+
+
 @lru_cache(4096)
 def activity(title: str) -> Activity:
     """The first word that says anything decides: "Fuzz with the old corpus" fuzzes, "Sync the fuzz corpus" does not."""
     if _AND_MORE.search(title):
-        return Activity.FUZZING if says_fuzz(title) else Activity.TESTING
+        return _kind_of_testing(title)
     plain = re.sub(r"coverage.guided|fuzz.ledger", "", title.lower())
     words = re.findall(r"[a-z]+", plain)
     for index, (word, following) in enumerate(pairwise([*words, ""])):
         if word in _CHORES or (word in _CHORE_VERBS and index == 0):
             return Activity.CHORE
+        if word in _ERRANDS and any(later in _CHORES or later in _INPUTS for later in words[index + 1 :]):
+            return Activity.CHORE
         if word in _ERRANDS:
-            is_about_a_chore = any(later in _CHORES or later in _INPUTS for later in words[index + 1 :])
-            return Activity.CHORE if is_about_a_chore else Activity.ERRAND
+            return Activity.ERRAND
         # In "Fuzz coverage", the next word is the one that counts.
         if says_fuzz(word) and following not in _CHORES and following not in _ERRANDS:
             return Activity.FUZZING
         if word in _TESTS:
-            return Activity.FUZZING if says_fuzz(plain) else Activity.TESTING
+            return _kind_of_testing(title)
     return Activity.UNKNOWN

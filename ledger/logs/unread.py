@@ -24,16 +24,19 @@ _NUMBERED = re.compile(
 )
 
 
+def _matrix_value_pattern(value: str) -> str:
+    if VARIANT.fullmatch(value) and " " not in value:
+        return "*"
+    return value
+
+
 def with_wildcards(title: str) -> str:
     """A pattern that also matches tomorrow's title, and those of the other shards, sanitizers and platforms."""
 
-    def matrix_values(brackets: re.Match[str]) -> str:
-        values = brackets[1].split(", ")
-        return (
-            "(" + ", ".join("*" if VARIANT.fullmatch(value) and " " not in value else value for value in values) + ")"
-        )
+    def matrix_patterns(values: re.Match[str]) -> str:
+        return ", ".join(map(_matrix_value_pattern, values[0].split(", ")))
 
-    return _CHANGING.sub("*", re.sub(r"\(([^()]*)\)", matrix_values, title))
+    return _CHANGING.sub("*", re.sub(r"(?<=\()[^()]*(?=\))", matrix_patterns, title))
 
 
 def _without_wildcards(pattern: str) -> str:

@@ -12,12 +12,15 @@ _TO_WRITE = (
 )
 
 
+def _shown(character: str) -> str:
+    if character.isprintable():
+        return character
+    return f"\\U{ord(character):08x}"
+
+
 def _quoted(text: str) -> str:
-    """JSON's escapes are TOML's too. They keep whatever a terminal would not show as it is."""
-    characters = (
-        each if each.isprintable() else f"\\U{ord(each):08x}" for each in json.dumps(text, ensure_ascii=False)
-    )
-    return "".join(characters)
+    """JSON's escapes are TOML's too. Whatever else a terminal would not show is escaped as well."""
+    return "".join(map(_shown, json.dumps(text, ensure_ascii=False)))
 
 
 def settings_table(step: UnreadStep) -> str:

@@ -62,6 +62,8 @@ def _about_settings(ledger: Ledger, assessment: Assessment) -> Iterator[str]:
     strays = [name for name in records.settings.targets if name not in records.targets]
     if strays and records.targets:
         yield f"Settings for {some(strays)} have no effect: no night has a target of that name."
+    if not records.settings.weeks and "nights_from" in records.settings.model_fields_set:
+        yield "nights_from is set, but weeks = 0 keeps the clock off. Remove that line to have a clock."
 
 
 def warnings(ledger: Ledger, assessment: Assessment) -> list[str]:

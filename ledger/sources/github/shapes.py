@@ -39,6 +39,11 @@ class Run(Reference):
     def workflow(self) -> str:
         return self.path.partition("@")[0].rpartition("/")[2]
 
+    def url_of(self, attempt: int) -> str:
+        if attempt == 1:
+            return self.html_url
+        return f"{self.html_url}/attempts/{attempt}"
+
 
 class Step(Shape):
     name: str

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from ledger.errors import CannotTell
 from ledger.logs.checkout import checkout_of
+from ledger.logs.custom import patterns_of
 from ledger.logs.job import read_job
 from ledger.logs.outcome import Reading
 from ledger.logs.pairing import Listed, pair
@@ -153,7 +154,7 @@ class AttemptReader:
             run=run.id,
             attempt=task.attempt,
             number=run.run_number,
-            url=run.html_url if task.attempt == 1 else f"{run.html_url}/attempts/{task.attempt}",
+            url=run.url_of(task.attempt),
             event=run.event,
             branch=run.head_branch or "",
             default_branch=run.head_branch == self.repository.default_branch,
@@ -168,8 +169,7 @@ class AttemptReader:
         return Read(attempt, everything, problem, final=task.finished and not more_may_come)
 
     def _patterns(self, job: shapes.Job) -> frozenset[str]:
-        tables = (table for table in self.settings.fuzzer if matches(job.name, table.job))
-        return frozenset(pattern for table in tables for pattern in (table.clean, table.crash) if pattern)
+        return patterns_of(table for table in self.settings.fuzzer if matches(job.name, table.job))
 
     def _timed_out(self, task: Task, job: shapes.Job) -> bool:
         """A job over its timeout-minutes ends as "cancelled", and its log may not say why."""

@@ -22,10 +22,9 @@ class Definitions:
 
     def in_git(self, file: str, name: str) -> Workflow | None:
         """`name` is git's name for one version of the file."""
-        text = self._workspace.git.ask("cat-file", "blob", name) if self._workspace else None
-        if text is None:
-            return None
-        return parse(file, text.encode(errors="replace"))
+        if self._workspace and (text := self._workspace.git.ask("cat-file", "blob", name)):
+            return parse(file, text.encode(errors="replace"))
+        return None
 
     def at(self, file: str, commit: str | None) -> Workflow | None:
         """Where the clone lacks the commit, the file as it is now has to do."""
@@ -59,5 +58,6 @@ class Definitions:
 
     def _working_directory(self, file: str, commit: str | None, job: str, step: str) -> str:
         of_job = self.job(file, commit, job)
-        of_step = of_job.step(step) if of_job else None
-        return of_step.working_directory if of_step else ""
+        if of_job and (of_step := of_job.step(step)):
+            return of_step.working_directory
+        return ""

@@ -18,8 +18,9 @@ def nights(workspace: Workspace, client: Client, tasks: Sequence[Task]) -> dict[
 
     @cache
     def crons(file: str, blob: str | None) -> tuple[Cron, ...]:
-        workflow = definitions.in_git(file, blob) if blob else definitions.now(file)
-        return workflow.crons if workflow else ()
+        if workflow := (blob and definitions.in_git(file, blob)) or definitions.now(file):
+            return workflow.crons
+        return ()
 
     scheduled = [task for task in tasks if task.run.event == "schedule"]
     paths = {task.key: f"{task.run.head_sha}:{FOLDER}/{task.workflow}" for task in scheduled}

@@ -13,6 +13,7 @@ from ledger.rules.schedule import Cron
 
 FOLDER = ".github/workflows"
 LONGEST_JOB_MINUTES = 360  # What timeout-minutes is when it is not given.
+MOST_EXPRESSIONS = 5  # In one title. Past that, the rest of it is taken as one.
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _PULL_REQUESTS_ONLY = re.compile(
@@ -28,7 +29,10 @@ class Title:
 
     def _match(self, shown: str) -> re.Match[str] | None:
         fixed = _EXPRESSION.split(self.template)[::2]
-        return re.fullmatch("(.*?)".join(map(re.escape, fixed[:6])) + ("" if len(fixed) <= 6 else ".*"), shown)
+        # Each further expression would multiply the ways in which a title could fail to match.
+        if len(fixed) > MOST_EXPRESSIONS + 1:
+            fixed = [*fixed[:MOST_EXPRESSIONS], ""]
+        return re.fullmatch("(.*?)".join(map(re.escape, fixed)), shown)
 
     def fits(self, shown: str) -> bool:
         return self._match(shown) is not None
@@ -42,7 +46,9 @@ class Title:
 
         def value(expression: re.Match[str]) -> str:
             tonight = next(values, "*")
-            return tonight if re.match(r"\s*(matrix|inputs)\.", expression[1]) else "*"
+            if re.match(r"\s*(matrix|inputs)\.", expression[1]):
+                return tonight
+            return "*"
 
         return _EXPRESSION.sub(value, self.template)
 
@@ -105,7 +111,7 @@ def _text(value: Any) -> str:
 def _as_shell(value: Any) -> str:
     def variable(expression: re.Match[str]) -> str:
         name = re.sub(r"\W+", "_", expression[1].strip().removeprefix("env."))
-        return "${GITHUB_WORKSPACE}" if name == "github_workspace" else f"${{{name}}}"
+        return "${" + name.replace("github_workspace", "GITHUB_WORKSPACE") + "}"
 
     return _EXPRESSION.sub(variable, _text(value))
 
@@ -212,5 +218,6 @@ def action_steps(content: bytes) -> list[StepDefinition]:
 
 def called_file(job: JobDefinition) -> str | None:
     """The workflow of this repository that the job calls."""
-    found = re.fullmatch(rf"\./{re.escape(FOLDER)}/([^/@]+)", job.uses)
-    return found[1] if found else None
+    if found := re.fullmatch(rf"\./{re.escape(FOLDER)}/([^/@]+)", job.uses):
+        return found[1]
+    return None

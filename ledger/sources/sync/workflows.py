@@ -4,7 +4,7 @@ import base64
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -124,7 +124,10 @@ class _Search:
             return
         # A variable of the step may itself be a value of the matrix.
         own = {name: values.get(value.strip("${}"), value) for name, value in step.values.items()}
-        script = read_action(step.uses, own) if step.uses else read_script(step.script, step.shell, {**values, **own})
+        if step.uses:
+            script = read_action(step.uses, own)
+        else:
+            script = read_script(step.script, step.shell, {**values, **own})
         asked_to_fuzz = says_fuzz(" ".join([step.title.template, step.script, *step.values]))
         yield from self.in_script(script, step.working_directory, asked_to_fuzz, MAX_DEPTH)
 
@@ -139,25 +142,35 @@ class _Search:
                 for inner, place in self.called_by(call, posixpath.join(folder, call.command.folder)):
                     yield from self.in_script(inner, place, asked_to_fuzz, depth - 1)
 
-    def called_by(self, call: Call, folder: str) -> Iterator[tuple[Script, str]]:
+    def called_by(self, call: Call, folder: str) -> list[tuple[Script, str]]:
         """The scripts that a command runs, each with its folder."""
         program = call.line.program
         arguments = list(positional(call.line.after(program), _MAKE_OPTIONS))
         if program in _RECIPE_FILES:
             folder = posixpath.join(folder, call.line.option("-C|--directory") or ".")
-            yield from ((script, folder) for script in self.recipes(program, arguments, folder))
-        elif program in ("npm", "bun") or call.line.words[0] in ("yarn", "pnpm"):
-            with suppress(ValueError, KeyError, TypeError, AttributeError):
-                scripts = json.loads(self.text(folder, "package.json"))["scripts"]
-                yield from ((read_script(scripts[word]), folder) for word in call.line.words if word in scripts)
+            scripts = self.recipes(program, arguments, folder)
+        elif not {"npm", "bun", "yarn", "pnpm"}.isdisjoint((program, call.line.words[0])):
+            scripts = self.package_scripts(call.line.words, folder)
+        elif program in ("bash", "sh") and arguments:
+            scripts = self.script_file(arguments[0], arguments[1:], folder)
         else:
-            if program in ("bash", "sh") and arguments:
-                program = arguments.pop(0)
-            text = self.text(folder, program) if re.search(r"[/.]", program) else ""
-            if program.endswith(".sh") or re.match(r"#!.*sh\b", text):
-                yield read_script(text, env={str(number): word for number, word in enumerate(arguments, 1)}), folder
-            elif "atheris.Fuzz(" in text and "-runs=0" not in call.line.words:
-                yield read_script(f"{program} -atheris_runs=-1"), folder
+            scripts = self.script_file(program, list(call.line.after(program)), folder)
+        return [(script, folder) for script in scripts]
+
+    def package_scripts(self, words: Sequence[str], folder: str) -> Iterator[Script]:
+        with suppress(ValueError, KeyError, TypeError):
+            scripts = json.loads(self.text(folder, "package.json"))["scripts"]
+            yield from (read_script(str(scripts[word])) for word in words if word in scripts)
+
+    def script_file(self, program: str, arguments: list[str], folder: str) -> Iterator[Script]:
+        if not re.search(r"[/.]", program):
+            return
+        text = self.text(folder, program)
+        if program.endswith(".sh") or re.match(r"#!.*sh\b", text):
+            yield read_script(text, env={str(number): word for number, word in enumerate(arguments, 1)})
+        elif "atheris.Fuzz(" in text:
+            # Only its source shows that it is Atheris's, so it is read as the command that would say so.
+            yield read_script(f"{program} -atheris_runs=-1")
 
     def recipes(self, program: str, goals: list[str], folder: str) -> Iterator[Script]:
         text = next(filter(None, (self.text(folder, name) for name in _RECIPE_FILES[program])), "")
