@@ -17,6 +17,7 @@ from ledger.commands.result import CommandResult
 from ledger.errors import LedgerError
 from ledger.output.update_text import ALLOW_PULL_REQUESTS
 from ledger.sources.sync import workflows
+from ledger.sources.sync.workflow_file import FOLDER
 from ledger.store import files
 from ledger.store.update_branch import UPDATE_BRANCH
 from ledger.store.workspace import Workspace
@@ -69,7 +70,7 @@ def install(
 
 
 def _workflow_path(workspace: Workspace, name: str) -> Path:
-    return workspace.root / workflows.FOLDER / f"fuzz-ledger-{name}.yml"
+    return workspace.root / FOLDER / f"fuzz-ledger-{name}.yml"
 
 
 def _earlier_workflow(workspace: Workspace, name: str) -> str:
@@ -148,7 +149,7 @@ def _followed_workflows(workspace: Workspace) -> list[str]:
             continue
         name = known[file].name
         if "${{" in name:
-            raise LedgerError(f"{workflows.FOLDER}/{file}: its name holds an expression. Give it a plain name.")
+            raise LedgerError(f"{FOLDER}/{file}: its name holds an expression. Give it a plain name.")
         patterns.append(re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", name))
     return patterns
 

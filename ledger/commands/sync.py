@@ -35,6 +35,7 @@ from ledger.sources.sync.closers import find_closers
 from ledger.sources.sync.intake import WORKERS, Intake, Progress, lacking_attachments
 from ledger.sources.sync.lists import settle_lists
 from ledger.sources.sync.plan import Task
+from ledger.sources.sync.workflow_file import FOLDER
 from ledger.store.changes import Changes
 from ledger.store.ledger import Ledger
 from ledger.store.rows import SIGHTING, among
@@ -180,7 +181,7 @@ class _Reading:
     def read(self) -> Intake:
         ledger = self.ledger
         settings = ledger.settings
-        in_checkout = (path.name for path in (ledger.workspace.root / workflows.FOLDER).glob("*"))
+        in_checkout = (path.name for path in (ledger.workspace.root / FOLDER).glob("*"))
         known_files = {*settings.workflows, *settings.ignore_workflows, *in_checkout}
         on_github = self.pool.submit(workflows.fuzzing_workflows_on_github, self.client, known_files)
         repository = self._list()

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ledger.logs.commands import Role
 from ledger.logs.complaints import says_build_failed, says_built, says_make_failed
 from ledger.logs.engines import engine_called
+from ledger.logs.engines.cargo_fuzz import built_target
 from ledger.logs.outcome import Reading
 from ledger.logs.steps import Ending, Part, Step
 from ledger.logs.transcript import EngineRun
@@ -20,13 +21,22 @@ _SOMETHING_ELSE = re.compile(r"(?i)\b(docs?|documentation|coverage|lint|clippy|r
 class Build:
     failed: bool
     words: frozenset[str]  # Of the lines or commands that may say which targets it is about.
-    only_names_targets: bool = False  # Its command takes a target's name, so any that it has is one.
+    goals: frozenset[str] = frozenset()  # Its step's build commands, without their options.
+    only_those_named: bool = False  # Its commands each took one target's name.
 
     def concerns(self, target: str, all_targets: Collection[str]) -> bool:
         """A build that names none of the job's targets may be of code that they all share."""
         if target in self.words:
             return True
-        return self.words.isdisjoint(all_targets) and not self.only_names_targets
+        return self.words.isdisjoint(all_targets) and not self.only_those_named
+
+    def makes_up_for(self, failure: "Build", target: str, all_targets: Collection[str]) -> bool:
+        """Whether this success built the target: by name, or by asking for no less than the failure did."""
+        if target in self.words:
+            return True
+        if target in failure.words and len(all_targets) > 1 and not self.goals:
+            return False  # In a loop, the next turn's success says nothing of this one.
+        return self.goals <= failure.goals
 
 
 def _words(text: str) -> frozenset[str]:
@@ -61,33 +71,36 @@ def _of_step(step: Step, part: Part) -> list[Build]:
     """For a part that does not fuzz itself."""
     if part.ending is Ending.SKIPPED or not _is_build(step, part):
         return []
-    commands = " ".join(call.line.text for call in part.script.calls if call.role is not Role.HOUSEKEEPING)
-    named = re.findall(r"fuzz build (?:-\S+ )*(\w[\w-]*)(?!\S| -?\w)", commands)
+    lines = [call.line for call in part.script.calls if call.role is not Role.HOUSEKEEPING]
+    named = [built_target(line) for line in lines]
+    whole = Build(
+        failed=part.ending is not Ending.PASSED,
+        words=_words(" ".join(line.text for line in lines)),
+        goals=frozenset(word for line in lines for word in line.words if not word.startswith("-")),
+        only_those_named=all(named),
+    )
     shown = list(_in_output(part.section.tail, make_builds=True))
-    whole = Build(part.ending is not Ending.PASSED, _words(commands), only_names_targets=bool(named))
     if not any(build.failed for build in shown):
         return [whole]
-    # Of a loop over targets, the output says which one failed. Of a single build, the command may.
-    if len(named) == 1:
-        return [Build(build.failed, whole.words, only_names_targets=True) for build in shown]
+    # Of a single target's build, the command says which failed. Of a loop over targets, the output does.
+    if len(named) == 1 and whole.only_those_named:
+        return [replace(whole, failed=build.failed) for build in shown]
+    builds = [replace(build, goals=whole.goals) if build.failed else build for build in shown]
     if whole.failed and not shown[-1].failed:
-        shown.append(whole)
-    return shown
+        builds.append(whole)
+    return builds
 
 
 def _is_stale(target: str, builds: Sequence[Build], all_targets: Collection[str]) -> bool:
-    """Whether its last build failed. A success that names no target does not make up for a failure that names it."""
-    stale = False
-    by_name = False
+    failure = None
     for build in builds:
         if not build.concerns(target, all_targets):
             continue
         if build.failed:
-            stale = True
-            by_name = target in build.words and len(all_targets) > 1
-        elif target in build.words or not by_name:
-            stale = False
-    return stale
+            failure = build
+        elif failure and build.makes_up_for(failure, target, all_targets):
+            failure = None
+    return failure is not None
 
 
 class Builds:

@@ -111,3 +111,9 @@ def test_docs_page(tmp_path, files, page):
 
 def test_options_for_the_workflows_need_ci(laptop):
     laptop.refuses("init", "--tags", "v*", says="--ci")
+
+
+def test_status_says_when_weeks_0_keeps_nights_from_from_working(project):
+    repo = project(History(0), files=unscheduled())
+    repo.set('nights_from = ["workflow_dispatch"]')
+    assert any("weeks = 0" in warning for warning in repo.synced()["warnings"])

@@ -90,3 +90,13 @@ def test_jobs_with_one_name_or_odd_names_get_their_own_logs(project):
     long = [job(name, name=f"caller / {'x' * 95}: {name}") for name in ("yaml", "toml")]
     status = nights_of(project, twins + long)
     assert (set(status.nights), status["findings"][0]["targets"]) == ({"csv", "json", "yaml", "toml"}, ["json"])
+
+
+def test_bad_night_of_a_known_engines_script_asks_for_no_settings(project):
+    def night(output, result="success", seconds=600):
+        return [Job("fuzz csv", [Step("Fuzz", output, "./fuzz.sh", result, seconds)])]
+
+    at_once = nights_of(project, night(clean()), night("the mirror is down\n", "failure", 8))
+    assert (at_once.nights, at_once.kinds, at_once["unreadable"]) == ({"csv": 1}, [], [])
+    assert nights_of(project, night(clean()), night("gave up\n", "failure")).kinds == ["unexplained"]
+    assert nights_of(project, night("gave up\n", "failure", 8))["unreadable"]

@@ -50,6 +50,14 @@ def cargo_target(line: CommandLine) -> str | None:
     return name if re.fullmatch(r"[\w.-]+", name) else None
 
 
+def built_target(line: CommandLine) -> str | None:
+    """The target in `cargo fuzz build TARGET`. Without one, it builds them all."""
+    if not line.has(r"fuzz build"):
+        return None
+    name = next(positional(line.after("build"), _OPTIONS_WITH_VALUES), "")
+    return name if re.fullmatch(r"[\w.-]+", name) else None
+
+
 def _command(line: CommandLine) -> EngineCommand | None:
     if line.runs(r"cargo[ -](\+\S+ )?fuzz (cmin|tmin|coverage)"):
         return EngineCommand(reader.name, None, fuzzes=False)

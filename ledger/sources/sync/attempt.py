@@ -30,8 +30,6 @@ from ledger.sources.sync.inputs import Input, named_input, unnamed_input
 from ledger.sources.sync.uploads import Uploader, add_uploaded, reports_only
 from ledger.store.workspace import Workspace
 
-__all__ = ["AttemptReader", "Found", "Read", "Task"]
-
 ARCHIVING = timedelta(minutes=15)  # How long after a job's end GitHub may still be storing its log.
 _FAILED = ("failure", "cancelled", "timed_out")
 

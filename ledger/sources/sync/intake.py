@@ -8,12 +8,13 @@ from datetime import date
 from sqlmodel import select
 
 from ledger.errors import CannotTell
+from ledger.logs.sightings import Found
 from ledger.model.evidence import Attempt, Fingerprint
 from ledger.rules import completeness
 from ledger.rules.readings import attempt_key, carry_over, settle
 from ledger.sources.github import logs
 from ledger.sources.github.client import MOST_AT_ONCE
-from ledger.sources.sync.attempt import AttemptReader, Found, Read
+from ledger.sources.sync.attempt import AttemptReader, Read
 from ledger.sources.sync.plan import Task
 from ledger.store.changes import Changes
 from ledger.store.documents import Document

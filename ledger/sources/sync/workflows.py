@@ -25,8 +25,6 @@ from ledger.sources.sync.workflow_file import (
 )
 from ledger.text import vocabulary
 
-__all__ = ["FOLDER", "Workflow"]
-
 # From a path in the repository to the file's bytes, or None if there is no such file.
 Files = Callable[[str], bytes | None]
 
