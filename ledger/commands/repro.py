@@ -122,6 +122,9 @@ class _Repro:
         self.done.result = "same" if any(report.finding for report in reports) else "other"
         self.done.told.exit_code = 1
         self._say(words.RESULTS[self.done.result])
+        if self.replayer.audience.reveal:
+            # This may be the first stack that anyone has seen of it.
+            self.done.told.messages += dict.fromkeys(f"The replay shows: {report.crash.title}" for report in reports)
         self.done.told.messages += lookalikes.values()
         if commit := self._commit_replayed(changed):
             replays = [self._evidence(commit, result, command, own) for (result, command), own in blobs.items()]

@@ -136,6 +136,13 @@ def test_stack_that_this_machine_inlines_otherwise_is_the_same_crash_on_the_same
     assert laptop.json("repro", name)["finding"]["replayed"]
 
 
+def test_another_crash_on_the_input_is_no_baseline(laptop):
+    name = closed(laptop, crashes(kind="memory", function="other"), buggy=PASSES)
+    laptop.run("repro", name, code=1)
+    change(laptop, PASSES)
+    laptop.run("repro", name, code=3)
+
+
 def test_every_input_must_run_clean(laptop):
     set_up(laptop)
     change(laptop, crashes())
@@ -170,11 +177,12 @@ def test_merge_is_offered_when_the_replay_has_the_stack_that_the_log_lacked(lapt
     assert laptop.status().states == ["open", "open"]
 
 
-def test_output_that_may_show_a_restricted_input_stays_out_of_ci(laptop):
-    name = closed(laptop, f"echo 'cannot read hunter2'; {DOES_NOT_BUILD}", kind="memory")
-    assert "hunter2" in laptop.run("repro", name, code=3).text
+@pytest.mark.parametrize("code", [f"echo hunter2; {DOES_NOT_BUILD}", crashes(kind="memory", function="hunter2")])
+def test_what_a_restricted_input_does_stays_out_of_ci(laptop, code):
+    name = closed(laptop, code, kind="memory")
+    assert "hunter2" in laptop.run("repro", name, code=None).text
     laptop.env["CI"] = "true"
-    assert "hunter2" not in laptop.run("repro", name, code=3).text
+    assert "hunter2" not in laptop.run("repro", name, code=None).text
 
 
 def test_all_fails_on_a_crash_and_writes_nothing_on_a_pass(laptop):
