@@ -137,9 +137,11 @@ def test_stack_that_this_machine_inlines_otherwise_is_the_same_crash_on_the_same
 
 
 def test_another_crash_on_the_input_is_no_baseline(laptop):
-    name = closed(laptop, crashes(kind="memory", function="other"), buggy=PASSES)
+    set_up(laptop)
+    change(laptop, crashes(kind="memory", function="other"))
+    name = record(laptop)
     laptop.run("repro", name, code=1)
-    change(laptop, PASSES)
+    laptop.run("close", name, "--fix", change(laptop, PASSES))
     laptop.run("repro", name, code=3)
 
 
