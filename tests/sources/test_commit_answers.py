@@ -130,6 +130,12 @@ def test_failure_leaves_no_half_answer_about_a_fix(upstream):
     assert asking.answer([HasFix((fix,), crash)]) == []
 
 
+def test_failure_withholds_the_fixs_answers_from_other_findings_too(upstream):
+    fix, night, backport, crash, _ = upstream.pile_up(5)
+    upstream.hub.fail(f"compare/{backport}...{crash}", 500, times=99)
+    assert answerer(upstream, "api").answer([HasFix((fix,), night), HasFix((fix, backport), crash)]) == []
+
+
 def test_shallow_clone_alone_does_not_say_that_a_fix_is_lacking(upstream):
     fix, head = upstream.pile_up(2)
     assert Answerer(upstream.workspace("api"), None, {}, None).answer([HasFix((fix,), head)]) == []

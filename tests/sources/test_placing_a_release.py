@@ -217,6 +217,18 @@ def test_shallow_clone_alone_places_nothing_beyond_its_cut(upstream, fix):
     assert (release.has_change, release.was_fuzzed, release.unpublished) == ({(fix,): None}, None, False)
 
 
+def test_revert_beyond_a_shallow_clones_cut_is_not_taken_for_none(upstream):
+    fix = upstream.edit("Check the length", "read(5)", "checked(5)")
+    upstream.branch("topic")
+    upstream.do("revert", "--no-edit", fix)
+    upstream.change("More")
+    upstream.switch("main")
+    upstream.do("merge", "--no-ff", "--no-edit", "topic")
+    clone = upstream.view("shallow")
+    clone.git("fetch", "-q", "--depth=2")
+    assert place_in(clone, fixes=[(fix,)]).has_change == {(fix,): None}
+
+
 def test_head_that_github_never_saw_is_remembered_until_it_is_pushed(upstream, fix):
     clone = upstream.view("api")
     clone.commit()
