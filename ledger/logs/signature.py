@@ -155,6 +155,9 @@ def _traits(crash: Crash) -> tuple[str, ...]:
     if crash.kind in _WANDERING_KINDS:
         return ()
     traits = {"detail": crash.detail, "column": _column(crash)}
+    if crash.site and crash.site.role != "runtime":
+        # For stacks with no source lines, in which a helper that only reports the failure cannot be told.
+        traits["file"] = crash.site.file
     if crash.blamed:
         traits["folder"] = _folder(crash.blamed)
     elif crash.site and _BARE_COMPARISON.match(crash.message):

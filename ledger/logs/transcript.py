@@ -18,7 +18,6 @@ MAX_RUNS = 5000
 MAX_SECTIONS = 5000
 MAX_LATE_CRASHES = 1000  # Different ones, in the runs and sections past those limits.
 MAX_MATCHED_LINES = 100
-INPUT_KINDS: dict[str, Kind] = {"crash": "crash", "leak": "leak", "timeout": "timeout", "oom": "oom"}
 
 
 def _too_many() -> Crash:

@@ -218,7 +218,7 @@ class Queries:
     def clean_seconds(self) -> dict[str, int]:
         """Each target's clean time in all."""
         query = select(RESULT.target, func.sum(RESULT.seconds)).where(RESULT.outcome == "clean")
-        return dict(self.connection.execute(query.group_by(RESULT.target)).tuples().all())
+        return {row[0]: row[1] for row in self.connection.execute(query.group_by(RESULT.target))}
 
     def nights(self, since: dt.date, *conditions: Condition) -> list[Night]:
         """Oldest first."""

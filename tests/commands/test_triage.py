@@ -16,7 +16,7 @@ def test_triage_says_new_known_or_regressed_and_writes_nothing(project):
     history.crash(5)
     history.crash(5, "json", function="still_open")
     repo = project(history)
-    repo.run("close", repo.synced().ids[0], "--fix", commit_id(4), *TEST)
+    repo.run("close", repo.synced().ids[0], "--fix", commit_id(4), *TEST, "--unreplayed", "Made up.")
     repo.run("sync")
     for name in ("cell", "still_open", "unheard_of"):
         log = repo.outside(f"logs/{name}.log", crashed(function=name, line=7))

@@ -1,6 +1,7 @@
 """What each engine's description says, beyond the outcomes and titles in engines/expected.jsonl."""
 
 import io
+import random
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from ledger.logs import scan, transcript
 from ledger.logs.engines import ENGINES, crash_input_kind, engine_command, implicit_seed_folder
 from ledger.logs.read import read_log
+from ledger.logs.signature import fingerprints
 
 LOGS = Path(__file__).parent
 START = "INFO: Seed: 1\n#2\tINITED cov: 9 ft: 9 corp: 2/2b exec/s: 0 rss: 1Mb\n"
@@ -294,3 +296,17 @@ def test_every_cue_compiles_without_what_early_python_3_11_gets_wrong():
     for cue in (cue for engine in ENGINES for cue in engine.reader.cues):
         re.compile(cue.pattern)
         assert not re.search(r"\(\?>|(?<!\\)[*+?}]\+", cue.pattern), cue.pattern
+
+
+def test_lines_of_all_logs_shuffled_and_cut_are_read_without_an_error():
+    chance = random.Random(1)
+    logs = [path.read_bytes().splitlines(keepends=True) for path in sorted(LOGS.glob("[ef]*/*.log"))]
+    for _ in range(300):
+        lines = []
+        for log in chance.sample(logs, 4):
+            start = chance.randrange(len(log))
+            lines += [line for line in log[start : start + 40] if chance.random() < 0.85]
+        for index in chance.sample(range(len(lines)), len(lines) // 10):
+            lines[index] = lines[index][: chance.randrange(len(lines[index]))]
+        for crash, _ in fingerprints(crashes(b"".join(lines)), "target", "", "", "x"):
+            assert crash.title

@@ -89,8 +89,12 @@ def test_signatures_of_the_first_release_stay():
             aborted("REQUIRE(n) assertion failed at a.c:3", "stop util.c:8", "one a.c:3"),
             aborted("REQUIRE(n) assertion failed at a.c:90", "stop util.c:8", "two a.c:90"),
         ),
+        (
+            aborted("a.cc:3 Add: Assertion `ok' failed.", "checked (/out/fuzz+0x1)", "Add (/out/fuzz+0x2)"),
+            aborted("b.cc:9 Drop: Assertion `ok' failed.", "checked (/out/fuzz+0x1)", "Drop (/out/fuzz+0x3)"),
+        ),
     ],
-    ids=["unwraps", "reads", "folders", "causes", "hidden-causes", "conditions", "own-helper"],
+    ids=["unwraps", "reads", "folders", "causes", "hidden-causes", "conditions", "own-helper", "no-lines"],
 )
 def test_two_bugs(one, other):
     assert not same_bug(one, other)

@@ -75,7 +75,7 @@ def test_first_screen_answers_and_nights_explain_themselves(project, browse, dev
     history, repo, _, new = troubled(project)
     page = browse(written(repo), **device)
     assert page.inner_text("h1") == "Not ready to ship"
-    assert "of the 28 clean nights" in page.inner_text("header")
+    assert "and 28 are needed" in page.inner_text("header")
     assert new in page.inner_text("#obstacles")
     assert HOSTILE in page.inner_text("#obstacles")
     assert f"fuzz-ledger close {new} --fix" in page.inner_text("#next")
@@ -169,7 +169,7 @@ def test_nights_that_are_not_synced_are_no_reset(project):
     shutil.rmtree(repo.root / "findings/.cache")
     text = written(repo).read_text().partition("<body>")[2]
     assert "Cannot tell" in text
-    assert "<strong>12</strong> of the 28" in text
+    assert "<strong>12</strong>, and 28" in text
     assert "reset" not in text
 
 
