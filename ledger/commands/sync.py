@@ -82,7 +82,7 @@ def _note(ledger: Ledger, *evidence: Evidence) -> list[Path]:
 
 def _a_sighting_of_each(ledger: Ledger) -> dict[str, str]:
     query = select(SIGHTING.finding, func.min(SIGHTING.key)).group_by(SIGHTING.finding)
-    return dict(ledger.query.connection.execute(query).tuples().all())
+    return dict(ledger.query.connection.execute(query).all())
 
 
 def _keep_ids(ledger: Ledger, before: dict[str, str]) -> None:

@@ -52,7 +52,7 @@ class Texts:
         self._families |= families
         keys = [sighting.key for family in families.values() for sighting in family.original.sightings]
         titles = select(DOCUMENT.key, DOCUMENT.body).where(DOCUMENT.kind == "crashes", among(DOCUMENT.key, keys))
-        self._titles.update(query.connection.execute(titles.where(~DOCUMENT.sealed)).tuples().all())
+        self._titles.update(query.connection.execute(titles.where(~DOCUMENT.sealed)).all())
         notes = select(FILE.finding, FILE.notes).where(among(FILE.finding, names), FILE.notes != "")
         if self.reveal:
             self._private |= query.files(among(FILE.finding, names), private=True)

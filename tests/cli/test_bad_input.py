@@ -43,11 +43,11 @@ def test_file_as_people_save_it_reads_the_same_and_keeps_their_words(laptop, how
         ("[criteria.campaign]\ntargets = ['a']\nhour = 1\n", ("line 3", "Did you mean hours?")),
         ("[criteria.campain]\n", ("line 1", "Did you mean campaign?")),
         ("[criteria.identity]\nweeks = 1\n", ("line 2", "above the first [table]")),
-        ("\nweeks = 0\n", ("line 2", "weeks")),
+        ("\nweeks = -1\n", ("line 2", "weeks")),
         ("weeks = true\n", ("line 1", "weeks")),
         ("weeks = \n", ("line 1", "not valid TOML")),
         ("docs = \u201cdocs/a.md\u201d\n", "curly quotes"),
-        ("format = 2\nnew_key = 1\n", "Upgrade fuzz-ledger"),
+        ("format = 3\nnew_key = 1\n", "Upgrade fuzz-ledger"),
         ("\n" + CONFLICT, ("line 2", "merge-conflict")),
         (
             "[[fuzzer]]\njob = 'a'\ntarget = 'a'\n[[fuzzer]]\njob = 'b'\ntarget = 'b'\nclean = '('\n",
@@ -74,7 +74,7 @@ def test_broken_settings(laptop, text, says):
         (FINDING.replace("2026-11-03", '"03/11/2026"'), ("line 5", "day first or month first")),
         (FINDING.replace("# Mine.", 'state = "fixed"'), ("line 6", "unknown key state")),
         (FINDING.replace("# Mine.", '[[decision]]\naction = "fix"'), "fixes ="),
-        (FINDING.replace("format = 1", "format = 2"), "Upgrade fuzz-ledger"),
+        (FINDING.replace("format = 1", "format = 3"), "Upgrade fuzz-ledger"),
         (FINDING + CONFLICT, ("line 10", "merge-conflict")),
     ],
 )
@@ -86,7 +86,7 @@ def test_unreadable_finding_never_lets_the_gate_pass(laptop, text, says):
 
 
 @pytest.mark.parametrize(
-    ("content", "says"), [(CONFLICT, "merge-conflict"), ('{"format": 2}', "Upgrade"), ("{", "restore the file")]
+    ("content", "says"), [(CONFLICT, "merge-conflict"), ('{"format": 3}', "Upgrade"), ("{", "restore the file")]
 )
 def test_unreadable_evidence_never_lets_the_gate_pass(project, content, says):
     repo = project(History(28))
@@ -101,7 +101,12 @@ def test_unreadable_evidence_never_lets_the_gate_pass(project, content, says):
         (("show", "nope"), "fuzz-ledger list"),
         (("show", "slow"), "Give more of the id"),
         (("close", "slow-a", "nope", "--as", "wontfix", "--reason", "x"), "nope"),
-        (("close", "slow-a", "--fix", "HEAD"), "--fix with --test"),
+        (("close", "slow-a", *TEST), "three ways"),
+        (("close", "slow-a", "--fix", "HEAD", "--until", "2100-01-01"), "three ways"),
+        (("close", "slow-a", "--fix", "HEAD", "--unreplayed", " "), "--unreplayed is empty"),
+        (("accept", "--reason", "x"), "nothing of that kind"),
+        (("accept", "--target", "nope", "--reason", "x"), "no target"),
+        (("rename", "nope", "csv"), "no target"),
         (("close", "slow-a", "--as", "wontfix"), "--as with --reason"),
         (("close", "slow-a", "--as", "fixed", "--reason", "x"), "upstream"),
         (("close", "slow-a", "--fix", "HEAD", "--test", "tests/absent.rs"), "does not exist"),

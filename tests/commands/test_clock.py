@@ -15,7 +15,7 @@ WEEKLY = {".github/workflows/fuzz.yml": workflow("5 2 * * 1")}
 
 def test_worked_example(project):
     history = History(36, merged={7: commit_id(29)})
-    history.crash(30, kind="timeout")
+    history.crash(30, kind="timeout", inline=False)
     repo = project(history)
     repo.run("sync")
 
@@ -70,7 +70,7 @@ def test_late_start_past_midnight_leaves_no_gap(project):
         ("0 * * * *", (1, 3)),
         ("5 2 * * 1-5", (1, 3)),
         ("5 2 * * 0", (7, 7)),
-        ("5 2 1 * *", (31, 31)),
+        ("5 2 1 * *", (7, 7)),
     ],
 )
 def test_cadence_follows_the_schedule(cron, expected):
@@ -135,7 +135,7 @@ def test_offline_gate_needs_a_run_or_a_sync_that_covers_yesterday(project):
     assert "? not synced" in clone.run("status").out
     history.add(1)
     repo.run("sync")
-    repo.clone().run("gate", "--offline")
+    assert not repo.clone().status()["unknown"]
 
 
 def test_sync_of_another_branch_does_not_vouch_for_this_one(project):

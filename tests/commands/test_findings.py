@@ -1,7 +1,9 @@
 """Rules 8 to 12: the life of a finding."""
 
+import os
+
 import pytest
-from support.history import History, crashed, day, job
+from support.history import History, crashed, day, job, started
 from support.repo import TEST
 from support.world import commit_id
 
@@ -9,8 +11,9 @@ WAIVE = ("--as", "upstream", "--reason", "In a dependency.")
 
 
 def crashed_once(project, nights=12, ago=10, **details):
+    """No input is saved, so a clean night is all the proof that a fix needs."""
     history = History(nights, **details.pop("history", {}))
-    history.crash(ago, **details)
+    history.crash(ago, inline=False, **details)
     repo = project(history)
     assert repo.synced().states == ["open"]
     return history, repo
@@ -63,7 +66,7 @@ def test_fix_is_proved_by_the_first_clean_night_that_contains_it(project):
 
 def test_every_target_that_saw_it_must_be_clean(project):
     history, repo = crashed_once(project)
-    history.nights[9].attempts.append([job("json", crashed("json"), "failure")])
+    history.nights[9].attempts.append([job("json", crashed("json", inline=False), "failure")])
     history.nights[8].attempts[0].pop()
     fresh = project(history)
     fresh.run("sync")
@@ -74,7 +77,7 @@ def test_every_target_that_saw_it_must_be_clean(project):
 @pytest.mark.parametrize(("still_runs", "fixed"), [(True, None), (False, str(day(4)))])
 def test_proof_comes_from_the_job_that_saw_it_while_that_job_runs(project, still_runs, fixed):
     history = History(6)
-    history.put(5, job("csv", crashed("csv"), "failure", "msan csv"))
+    history.put(5, job("csv", crashed("csv", inline=False), "failure", "msan csv"))
     for ago in (4, 3, 2, 1) if still_runs else ():
         history.put(ago, job("csv", "error: could not compile `widget`\n", "failure", "msan csv"))
     repo = project(history)
@@ -110,7 +113,7 @@ def test_crash_on_a_commit_with_the_fix_is_a_regression_until_a_new_fix(project)
     history, repo = crashed_once(project, history={"last": 4})
     assert repo.close("--fix", commit_id(9), *TEST).states == ["fixed"]
     history.add(3, 2, 1)
-    history.crash(3, line=99)
+    history.crash(3, line=99, inline=False)
     assert repo.synced().states == ["regressed"]
     assert repo.close("--fix", commit_id(9), *TEST).states == ["regressed"]
     assert repo.close("--fix", commit_id(2), *TEST).clock == ("running", 2)
@@ -120,20 +123,20 @@ def test_crash_on_a_commit_with_the_fix_is_a_regression_until_a_new_fix(project)
 def test_local_sighting_is_a_regression_unless_its_commit_is_known_to_be_older(project, commit, state):
     _, repo = crashed_once(project)
     repo.close("--fix", commit_id(9), *TEST)
-    log = repo.outside("again.log", crashed("csv", data=b"other"))
+    log = repo.outside("again.log", crashed("csv", data=b"other", inline=False))
     repo.run("record", "--target", "csv", "--log", log, *(["--commit", commit_id(commit)] if commit else []))
     assert repo.synced().states == [state]
 
 
 @pytest.mark.parametrize("waiver", ["upstream", "wontfix", "not-a-bug"])
-def test_waived_night_is_neither_clean_nor_a_gap(project, waiver):
+def test_night_that_a_waived_crash_cut_short_is_a_gap(project, waiver):
     history = History(12)
     for ago in range(3, 9):
         history.crash(ago)
     repo = project(history)
     repo.run("sync")
     status = repo.close("--as", waiver, "--reason", "Looked at.")
-    assert (status.states, status.nights) == ([waiver], {"csv": 6, "json": 12})
+    assert (status.states, status.nights) == ([waiver], {"csv": 2, "json": 12})
 
 
 @pytest.mark.parametrize(("kind", "state"), [("timeout", "open"), ("oom", "open"), ("panic", "upstream")])
@@ -147,7 +150,7 @@ def test_waiver_of_a_lookalike_covers_only_the_sightings_it_was_given_for(projec
 
 def test_duplicate_adds_its_sightings_to_the_original_until_reopened(project):
     history = History(9)
-    history.crash(8)
+    history.crash(8, inline=False)
     history.crash(3, "json", function="other")
     repo = project(history)
     first, second = repo.synced().ids
@@ -203,7 +206,7 @@ def test_git_alone_proves_a_fix_and_places_head(project):
     before, fix = repo.commit(), repo.commit()
     for ago, run in history.nights.items():
         run.commit = before if ago > 29 else fix
-    history.crash(30)
+    history.crash(30, inline=False)
     repo.run("sync")
     repo.hub.requests.clear()
     repo.run("close", "csv", "--fix", "HEAD", *TEST)
@@ -211,3 +214,60 @@ def test_git_alone_proves_a_fix_and_places_head(project):
     repo.git("checkout", "-q", before)
     assert "does not contain its fix" in repo.run("gate", "--offline", code=1).out
     assert not repo.hub.requests
+
+
+def test_waived_crash_after_a_whole_night_counts_and_can_prove_another_fix(project):
+    history, repo = crashed_once(project, 6, 6, history={"last": 4})
+    history.add(3, 2, 1)
+    for ago in (3, 2, 1):
+        late = started("csv", progress=290) + crashed(function="late").partition("CopyPart-\n")[2]
+        history.put(ago, job("csv", late, "failure"))
+    first, second = repo.synced().ids
+    repo.run("close", first, "--fix", commit_id(3))
+    assert repo.synced().states == ["verifying", "open"]
+    repo.run("close", second, *WAIVE)
+    status = repo.synced()
+    assert (status.states, status.clock) == (["fixed", "upstream"], ("running", 3))
+    repo.run("reopen", second)
+    assert repo.status().states == ["verifying", "open"]
+
+
+def test_waiver_with_a_date_lapses_and_one_in_the_past_is_refused(project):
+    _, repo = crashed_once(project)
+    repo.refuses("close", "csv", *WAIVE, "--until", day(1), says="in the past")
+    repo.run("close", "csv", *WAIVE, "--until", day(-3))
+    assert [repo.status("--at", day(ago)).states for ago in (-3, -4)] == [["upstream"], ["open"]]
+
+
+def test_fix_of_the_harness_alone_is_refused(laptop):
+    laptop.run("record", "--target", "csv", "--kind", "panic", "--title", "Panics")
+    laptop.write("fuzz/fuzz_targets/csv.rs", "fuzz_target!(|data: &[u8]| {});\n")
+    laptop.refuses("close", "csv", "--fix", laptop.commit(), says="--as not-a-bug")
+
+
+@pytest.mark.parametrize(("told_by", "state"), [("date", "verifying"), ("file", "verifying"), ("nothing", "regressed")])
+def test_old_crash_recorded_after_its_fix_is_no_regression(laptop, told_by, state):
+    laptop.env["GIT_COMMITTER_DATE"] = f"{day(9)}T00:00:00Z"
+    laptop.git("commit", "-q", "--amend", "--no-edit")
+    del laptop.env["GIT_COMMITTER_DATE"]
+    laptop.run("record", "--target", "csv", "--log", laptop.outside("first.log", crashed()))
+    laptop.write("src/read.rs", "fixed\n")
+    laptop.run("close", "csv", "--fix", laptop.commit())
+    log = laptop.outside("old.log", crashed(data=b"another"))
+    if told_by == "file":
+        os.utime(log, (0, log.stat().st_mtime - 86400))
+    options = ("--date", day(5)) if told_by == "date" else ()
+    laptop.run("record", "--target", "csv", "--log", log, *options)
+    assert laptop.status().states == [state]
+
+
+def test_show_gives_the_range_as_a_hint(project):
+    _, repo = crashed_once(project)
+    shown = repo.run("show", "csv").out
+    assert f"/compare/{commit_id(11)}...{commit_id(10)}" in shown and "may be older" in shown
+
+
+def test_list_says_when_it_knows_no_such_target(project):
+    _, repo = crashed_once(project)
+    assert repo.json("list", "--target", "json") == []
+    repo.refuses("list", "--target", "jsn", says="csv, json")

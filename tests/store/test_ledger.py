@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from support.docs import blocks
 from support.history import History, crashed
 from support.repo import TEST, Repo
 from support.world import commit_id
@@ -33,6 +34,14 @@ def eventful(nights=3):
     history.crash(3)
     history.crash(3, "json", "memory")
     return history
+
+
+def comparable(repo):
+    """Sealing gives other bytes each time, but the name says what is inside."""
+    return {
+        name.rpartition("-")[0] if name.endswith(".age") else name: None if name.endswith(".age") else content
+        for name, content in repo.files().items()
+    }
 
 
 def copy_of(repo, name):
@@ -62,7 +71,7 @@ def test_kill_at_any_point_ends_with_the_same_bytes(project, command):
         if command == "sync":
             assert repo.clone().run("gate", "--offline", "--only", "findings", code=None).code in (1, 3)
         repo.run(*arguments)
-        assert repo.files() == calm.files(), step
+        assert comparable(repo) == comparable(calm), step
     assert (process.returncode, step > 1) == (0, True), output
 
 
@@ -84,7 +93,7 @@ def test_full_disk_changes_nothing(project, monkeypatch, command):
         repo.refuses(*command, says="No space left")
     repo.run(*command)
     calm.run(*command)
-    assert repo.files() == calm.files()
+    assert comparable(repo) == comparable(calm)
 
 
 def test_gate_answers_when_not_even_the_cache_can_be_written(project):
@@ -123,9 +132,9 @@ def execute(path, statement):
         lambda path: path.write_bytes(b"not a database" * 999),
         lambda path: path.write_bytes(path.read_bytes()[:9000]),
         lambda path: execute(path, "PRAGMA user_version = 1"),
-        lambda path: execute(path, "DROP TABLE derived"),
+        lambda path: execute(path, "DROP TABLE night"),
         lambda path: execute(path, "DELETE FROM document"),
-        lambda path: execute(path, "UPDATE derived SET body = 'x'"),
+        lambda path: execute(path, "UPDATE memo SET value = 'x'"),
         lambda path: execute(path, "UPDATE finding SET state = 'fixed'"),
         lambda path: path.with_name("check.json").write_text("{"),
     ],
@@ -164,8 +173,8 @@ def test_ledger_follows_branches_and_hand_edits(project):
 
 def test_two_branches_that_both_synced_and_closed_merge_without_conflict(project):
     history = History(6, last=3)
-    history.crash(5)
-    history.crash(5, "json", function="other")
+    history.crash(5, inline=False)
+    history.crash(5, "json", function="other", inline=False)
     ours = project(history)
     theirs = ours.clone()
     for repo, name in ((ours, "csv"), (theirs, "json")):
@@ -218,3 +227,29 @@ def test_file_over_the_limit_is_refused_unread(laptop):
     with (path := laptop.outside("huge", "")).open("wb") as file:
         file.truncate(files.MAX_INPUT_BYTES + 1)
     laptop.refuses("record", "--target", "csv", "--input", path, says="32 MB")
+
+
+def test_the_manuals_queries_run(project):
+    repo = project(eventful())
+    repo.run("sync")
+    repo.run("close", "csv", "--as", "wontfix", "--reason", "No.")
+    queries = blocks("docs/formats.md", "sql")
+    assert len(queries) == 3
+    assert all(execute(repo.root / "findings/.cache/ledger.db", query) for query in queries)
+
+
+def test_database_from_another_clone_is_not_believed(project):
+    repo = project(eventful())
+    repo.run("sync")
+    path = repo.root / "findings/.cache/ledger.db"
+    execute(path, "UPDATE finding SET state = 'fixed'")
+    repo.git("add", "--force", "findings/.cache")
+    assert repo.clone().status().states == ["open", "open"]
+
+
+def test_run_whose_file_was_renamed_is_refused(project):
+    repo = project(eventful())
+    repo.run("sync")
+    path = min(repo.root.glob("findings/evidence/runs/*/*.json"))
+    path.rename(path.with_name(f"2020{path.name[4:]}"))
+    repo.refuses("gate", "--offline", says="does not have the name of the run")

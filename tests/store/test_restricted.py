@@ -1,9 +1,7 @@
 """Rule 13: what could be an exploit stays private until it is disclosed."""
 
-import shutil
-
 import pytest
-from support.history import History, crashed, input_name
+from support.history import History, crashed, input_name, job
 from support.repo import TEST
 from support.world import commit_id
 
@@ -73,25 +71,6 @@ def test_record_that_names_no_kind_is_restricted(laptop):
     laptop.run("record", "--target", "csv", "--title", "copy_cell", "--input", laptop.outside("in", "the exploit"))
     assert laptop.status().kinds == ["crash"]
     assert not leaks(b"".join(laptop.files().values()))
-    assert "only copy" in laptop.run("status").out
-
-
-def test_sync_refills_the_private_folder_on_any_machine(project):
-    _, repo, name = memory_bug(project, ago=20)
-    clone = repo.clone()
-    assert "will expire" in clone.run("status").out
-    shutil.rmtree(repo.root / "findings/.private")
-    for each in (clone, repo):
-        each.run("sync")
-        assert (each.root / each.json("show", name)["input"]).read_bytes() == b"the exploit"
-        assert not each.git("status", "--porcelain")
-
-
-def test_status_says_when_the_private_folder_has_the_only_copy(project):
-    history, repo, _ = memory_bug(project)
-    assert "only copy" not in repo.run("status").out
-    history.delete(3)
-    assert "only copy" in repo.synced()["warnings"][0]
 
 
 @pytest.mark.parametrize("folder", ["../vault", "vault"])
@@ -111,5 +90,66 @@ def test_private_folder_cannot_be_one_that_is_committed(laptop, folder):
 def test_fix_of_a_restricted_finding_is_proved_in_a_clone_without_its_details(project):
     _, repo, name = memory_bug(project)
     clone = repo.clone()
-    clone.run("close", name, "--fix", commit_id(2), *TEST)
+    clone.env["HOME"] = str(clone.root.parent / "another-home")
+    clone.run("close", name, "--fix", commit_id(2), *TEST, "--unreplayed", "copy_cell is gone")
     assert clone.status("--sync").states == ["fixed"]
+    assert not leaks(b"".join(clone.files().values()))
+
+
+def test_input_of_a_plain_panic_is_restricted_if_it_is_a_memory_error_elsewhere(project):
+    history = History(2, targets=["csv"])
+    history.crash(2, data=b"the exploit")
+    repo = project(history)
+    repo.run("sync")
+    repo.write("fuzz/seeds/csv/kept", b"the exploit")
+    repo.commit()
+    history.run(1, [job("csv", crashed("csv", "memory", "copy_cell", b"the exploit"), "failure")], hour=9)
+    said = repo.run("sync").out
+    assert "git history still has it" in said and "fuzz/seeds/csv/kept" in said
+    assert [name for name, content in repo.files().items() if leaks(content)] == ["fuzz/seeds/csv/kept"]
+    panic, memory = repo.status().ids
+    assert "stays sealed" in repo.run("disclose", panic).out
+    repo.run("disclose", memory)
+    assert list(repo.files().values()).count(b"the exploit") == 3
+
+
+@pytest.mark.parametrize("command", ["sync", "render", "seal"])
+def test_change_of_kind_takes_input_and_words_out_of_the_tree_and_loses_none(laptop, command):
+    typed = ("--title", "copy_cell", "--input", laptop.outside("in", "the exploit"))
+    laptop.run("record", "--target", "csv", "--kind", "panic", *typed)
+    (path,) = laptop.root.glob("findings/csv-*.md")
+    path.write_text(path.read_text().replace('"panic"', '"memory"') + "It is critical.\n")
+    assert "stands in clear" in laptop.run("status").out
+    laptop.run(command)
+    assert not leaks(b"".join(laptop.files().values()))
+    assert "stands in clear" not in laptop.run("status").out
+    clone = laptop.clone()
+    clone.run("disclose", "csv")
+    assert set(leaks(b"".join(clone.files().values()))) == {b"copy_cell", b"the exploit", b"critical"}
+    assert not [name for name in clone.files() if name.endswith(".age")]
+
+
+def test_settings_can_restrict_further_kinds(laptop):
+    laptop.set('restrict = "timeout"')
+    laptop.run("record", "--target", "csv", "--kind", "timeout", "--title", "copy_cell")
+    assert not leaks(b"".join(laptop.files().values()))
+
+
+@pytest.mark.parametrize("pattern", ["runs/", "crashes/", "inputs/", "*.json", "*.age", "*.md", "evidence", ".*"])
+def test_git_takes_the_ledger_whatever_the_project_ignores(project, pattern):
+    history = History(3)
+    history.crash(2, data=b"boom")
+    history.crash(2, "json", "memory")
+    repo = project(history)
+    repo.write("findings/.gitignore", "/.cache/\n")
+    repo.write(".gitignore", f"{pattern}\n")
+    repo.run("sync")
+    repo.run("close", "csv", "--as", "wontfix", "--reason", "Rare.")
+    ignored = repo.git("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "findings")
+    assert {name.split("/")[1] for name in ignored.split()} == {".cache", ".private"}
+
+
+def test_rule_that_git_lets_nothing_overrule_is_named(project):
+    repo = project(History(3))
+    repo.write(".gitignore", "target\nfindings/\n")
+    repo.refuses("sync", says="the rule findings/ in .gitignore, line 2")

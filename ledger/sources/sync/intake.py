@@ -54,7 +54,7 @@ class Intake:
             for document in self._query.documents(DOCUMENT.kind == "runs", among(DOCUMENT.key, known)):
                 self._readings[document.key].append(document)
             attached = select(DOCUMENT.kind, DOCUMENT.key).where(DOCUMENT.kind.in_(("input", "crashes")))
-            self._stored = set(self._query.connection.execute(attached).tuples())
+            self._stored = set(self._query.connection.execute(attached))
 
     def _keep_crash(self, changes: Changes, found: Found, crash: Fingerprint, *, has_better_text: bool) -> None:
         if has_better_text or ("crashes", crash.key) not in self._stored:
