@@ -7,6 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
+from typer.core import TyperGroup
 
 from ledger import __version__
 from ledger.cli.terminal import in_ci, say
@@ -14,13 +15,38 @@ from ledger.errors import LedgerError
 from ledger.text import printable
 
 if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter
+
     from ledger.output.texts import Texts
     from ledger.rules.assessment import Assessment
     from ledger.store.ledger import Ledger
 
 Choice = TypeVar("Choice", bound=str)
 
+# How --help and docs/commands.md list the commands.
+GROUPS = {
+    "Everyday commands": ("sync", "status", "close", "render", "gate"),
+    "Getting started": ("demo", "init", "import", "seal"),
+    "Findings": ("list", "show", "repro", "bisect", "reopen", "split", "disclose"),
+    "Targets": ("health", "accept", "rename", "retire"),
+    "Fuzzing outside GitHub Actions": ("night", "triage", "record", "campaign", "rounds", "attach"),
+    "Publishing": ("report", "issues", "publish"),
+}
+
+
+class _GroupedHelp(TyperGroup):
+    """Typer groups commands only in its rich help, which is slow to load."""
+
+    def format_commands(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        width = max(map(len, self.commands))
+        for heading, names in GROUPS.items():
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str(formatter.width)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_GroupedHelp,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
