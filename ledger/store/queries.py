@@ -170,7 +170,7 @@ class Queries:
 
     def issue_numbers(self) -> dict[str, int]:
         typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))
-        return links.issue_numbers(self.evidence(evidence.IssueLink), dict(typed.tuples().all()), self.settings.repo)
+        return links.issue_numbers(self.evidence(evidence.IssueLink), dict(typed.all()), self.settings.repo)
 
     def knowledge(self) -> int:
         """Grows with every sync and decision, so that of two clones the one that is behind has less."""

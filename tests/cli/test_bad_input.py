@@ -127,6 +127,8 @@ def test_unreadable_evidence_never_lets_the_gate_pass(project, content, says):
 def test_bad_usage(laptop, arguments, says):
     for name in ("slow-a", "slow-b"):
         laptop.write(f"findings/{name}.md", FINDING)
+    laptop.write("src/lib.rs", "// The fix.\n")
+    laptop.commit()
     laptop.refuses(*arguments, says=says)
 
 

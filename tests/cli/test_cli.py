@@ -103,6 +103,7 @@ def test_real_output_and_files_match_the_schemas(project):
         ("show", "show", "csv"),
         ("rounds", "rounds"),
         ("triage", "triage", log),
+        ("health", "health"),
     ):
         validate(repo.json(*command, code=None), f"output/{schema}")
     checked = set()
@@ -163,8 +164,9 @@ def test_init_finds_the_fuzzing_workflows_and_the_page(project):
         "guide/testing.md": "Known findings\n==\n",
     }
     settings = tomllib.loads((project(History(1), files=files).root / "findings/ledger.toml").read_text())
+    assert settings.pop("recipients")[0].startswith("age1")
     assert settings == {
-        "format": 1,
+        "format": 2,
         "repo": "example/widget",
         "workflows": ["fuzz.yml", "weekly.yaml"],
         "docs": "guide/testing.md",

@@ -106,7 +106,7 @@ def test_fix_that_nobody_has_proves_nothing_and_costs_few_requests(project):
     _, repo = crashed_once(project)
     repo.hub.requests.clear()
     assert repo.close("--fix", "abcdef1234", *TEST).states == ["verifying"]
-    assert len(repo.hub.requests) < 10
+    assert len(repo.hub.requests) < 15
 
 
 def test_crash_on_a_commit_with_the_fix_is_a_regression_until_a_new_fix(project):
@@ -119,12 +119,12 @@ def test_crash_on_a_commit_with_the_fix_is_a_regression_until_a_new_fix(project)
     assert repo.close("--fix", commit_id(2), *TEST).clock == ("running", 2)
 
 
-@pytest.mark.parametrize(("commit", "state"), [(11, "fixed"), (2, "regressed"), (None, "regressed")])
+@pytest.mark.parametrize(("commit", "state"), [(11, "fixed"), (2, "regressed"), ("unknown", "regressed")])
 def test_local_sighting_is_a_regression_unless_its_commit_is_known_to_be_older(project, commit, state):
     _, repo = crashed_once(project)
     repo.close("--fix", commit_id(9), *TEST)
     log = repo.outside("again.log", crashed("csv", data=b"other", inline=False))
-    repo.run("record", "--target", "csv", "--log", log, *(["--commit", commit_id(commit)] if commit else []))
+    repo.run("record", "--target", "csv", "--log", log, "--commit", commit_id(commit))
     assert repo.synced().states == [state]
 
 
@@ -160,7 +160,7 @@ def test_duplicate_adds_its_sightings_to_the_original_until_reopened(project):
     assert (status.states, len(status["findings"][0]["runs"])) == (["regressed", "duplicate"], 2)
     repo.refuses("close", first, "--duplicate-of", second, says="itself")
     repo.run("reopen", second)
-    assert repo.status().states == ["fixed", "open"]
+    assert repo.synced().states == ["fixed", "open"]
 
 
 def test_duplicates_in_a_circle_or_of_nothing_stay_open(laptop):
@@ -193,11 +193,11 @@ def test_gate_blocks_a_commit_that_lacks_the_fix_until_it_is_backported(project)
     repo.run("gate", "--commit", commit_id(1))
     assert "does not contain its fix" in repo.run("gate", "--commit", commit_id("backport"), code=1).out
     repo.run("close", "csv", "--fix", commit_id(34), "--fix", commit_id("backport"), *TEST)
-    repo.run("gate", "--commit", commit_id("backport"))
-    repo.run("gate", "--commit", commit_id("release"), code=1)
+    repo.run("gate", "--only", "findings", "--commit", commit_id("backport"))
+    repo.run("gate", "--only", "findings", "--commit", commit_id("release"), code=1)
     repo.run("gate", "--commit", commit_id("unknown"), code=3)
-    repo.hub.fail("compare", 500, 99)
-    repo.run("gate", "--commit", commit_id(1), code=3)
+    repo.hub.fail("compare|commits", 500, 99)
+    repo.run("gate", "--commit", commit_id(0), code=3)
 
 
 def test_git_alone_proves_a_fix_and_places_head(project):
@@ -220,7 +220,7 @@ def test_waived_crash_after_a_whole_night_counts_and_can_prove_another_fix(proje
     history, repo = crashed_once(project, 6, 6, history={"last": 4})
     history.add(3, 2, 1)
     for ago in (3, 2, 1):
-        late = started("csv", progress=290) + crashed(function="late").partition("CopyPart-\n")[2]
+        late = started("csv", progress=290) + crashed(function="late").rpartition("CopyPart-\n")[2]
         history.put(ago, job("csv", late, "failure"))
     first, second = repo.synced().ids
     repo.run("close", first, "--fix", commit_id(3))

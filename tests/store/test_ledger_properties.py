@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.history import History, clean, crashed, job
+from support.history import History, clean, crashed, job, started
 from support.hub import serving
 from support.repo import Repo
 from support.world import commit_id
@@ -64,7 +64,7 @@ def rows(repo):
 def any_job(chance):
     target = chance.choice(["csv", "json", "yaml"])
     crash = crashed(target, function=chance.choice("abc"), inline=chance.random() < 0.3)
-    late_crash = clean(target, progress=290).rpartition("\n#")[0] + "\n" + crash.partition("CopyPart-\n")[2]
+    late_crash = started(target, progress=290) + crash.rpartition("CopyPart-\n")[2]
     output = chance.choice([crash, late_crash, clean(target, 40), "error: could not compile `widget`\n"])
     return job(target, output, "success" if "Done" in output else "failure")
 

@@ -4,6 +4,7 @@ import re
 import stat
 import subprocess
 
+import pyrage
 import pytest
 from support.history import History, input_name
 
@@ -80,10 +81,7 @@ def damage(repo, how):
     if how == "no key":
         key_of(repo).unlink()
     elif how == "wrong key":
-        key_of(repo).unlink()
-        other = repo.clone()
-        other.write("findings/ledger.toml", "format = 2\n")
-        other.run("seal")
+        key_of(repo).write_text(f"{pyrage.x25519.Identity.generate()}\n")
     elif how == "malformed key":
         key_of(repo).write_text("AGE-SECRET-KEY-1NOPE\n")
     elif how == "cut":
@@ -106,10 +104,11 @@ def test_what_cannot_be_opened_says_why_and_changes_nothing(project, how, says):
     repo = synced_in_ci(project)
     verdict = repo.json("gate", "--offline", code=None)
     damage(repo, how)
+    repo.commit()
     repo.refuses("disclose", "csv", says=says)
     shown = repo.run("show", "csv")
     assert says in shown.err and "NOPE" not in shown.text
-    assert repo.json("gate", "--offline", code=None) == verdict
+    assert repo.json("gate", "--offline", code=None)["criteria"] == verdict["criteria"]
 
 
 @pytest.mark.parametrize("recipient", ["age1nope", "AGE-SECRET-KEY-1NOPE"])

@@ -18,6 +18,10 @@ REPO, TOKEN, WEB = "example/widget", "secret-test-token", "https://github.exampl
 NOT_FOUND = 404, {"message": "Not Found"}
 
 
+def changes_to_code(name):
+    return [{"filename": "src/lib.rs", "status": "modified", "sha": "1" * 40, "patch": f"@@ -1 +1 @@\n-old\n+{name}"}]
+
+
 def iso(moment):
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
@@ -118,7 +122,9 @@ class Api:
         if not (self.world.ancestry(base) and self.world.ancestry(head)):
             return NOT_FOUND
         ahead, behind = base in self.world.ancestry(head), head in self.world.ancestry(base)
-        return {"status": "identical" if ahead and behind else "ahead" if ahead else "behind" if behind else "diverged"}
+        status = "identical" if ahead and behind else "ahead" if ahead else "behind" if behind else "diverged"
+        added = [commit for commit in self.world.ancestry(head) if commit not in self.world.ancestry(base)]
+        return {"status": status, "total_commits": len(added), "commits": self.paged(added, self.revision)}
 
     def pull(self, number):
         if int(number) not in self.world.merged:
@@ -131,7 +137,16 @@ class Api:
         if not self.world.ancestry(commit):
             return 422, {"message": "No commit found"}
         squashed = self.world.squashed.get(commit)
-        return ([self.pull(squashed)] if squashed else []) if pulls else {"sha": commit}
+        if pulls:
+            return [self.pull(squashed)] if squashed else []
+        return self.revision(commit) | {"files": changes_to_code(commit)}
+
+    def revision(self, commit):
+        parents = self.world.ancestry(commit)[-2:-1]
+        return {"sha": commit, "parents": [{"sha": parent} for parent in parents], "commit": {"message": commit}}
+
+    def commits(self):
+        return self.paged(self.world.ancestry(self.query["sha"])[::-1], self.revision) or NOT_FOUND
 
     def issue(self, number, labels):
         if number is None:
@@ -171,7 +186,9 @@ class Api:
             r"GET /actions/artifacts/(\d+)/zip": self.artifact,
             r"GET /compare/(\w+)\.\.\.(\w+)": self.compare,
             r"GET /commits/(\w+)(/pulls)?": self.commit,
+            "GET /commits": self.commits,
             r"GET /pulls/(\d+)": self.pull,
+            r"GET /pulls/(\d+)/files": changes_to_code,
             "GET /pulls": self.pulls,
             r"PATCH /pulls/(\d+)": self.edit_pull,
             "POST /pulls": self.open_pull,

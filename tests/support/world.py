@@ -135,6 +135,7 @@ class World:
         return pull
 
     def ancestry(self, commit):
+        """Oldest first, and itself last."""
         if commit in self.branches:
-            return {commit} | self.ancestry(self.branches[commit])
-        return set(self.main[: self.main.index(commit) + 1]) if commit in self.main else set()
+            return [*self.ancestry(self.branches[commit]), commit]
+        return self.main[: self.main.index(commit) + 1] if commit in self.main else []

@@ -95,9 +95,9 @@ class OtherLedgers:
         self._workspace = workspace
         self._remote = remote
         self._in_repository = f"{workspace.git.prefix}findings"
-        self._home = workspace.scratch / _HOME
+        self._home = workspace.cache / _HOME
         self._snapshots = self._home / "snapshots.json"
-        for path in (self._home, self._snapshots, *map(self._folder, BRANCHES)):
+        for path in (workspace.cache, self._home, self._snapshots, *map(self._folder, BRANCHES)):
             files.refuse_link(path)
 
     def _folder(self, branch: Branch) -> Path:
@@ -177,7 +177,7 @@ class OtherLedgers:
         tracked = _by_branch(self._remote.tracked_tips())
         branches = {branch: Snapshot(files=listings.get(branch, {}), tracked=tracked[branch]) for branch in BRANCHES}
         snapshots = Snapshots(default_branch=default_branch, branches=branches)
-        files.write_all({self._snapshots: snapshots.model_dump_json().encode()})
+        files.write_all({self._snapshots: snapshots.model_dump_json().encode()}, self._workspace.scratch)
 
     def _checked_out(self) -> Listing:
         """The files of findings/ that are in git's index and in the worktree, unchanged."""
@@ -197,10 +197,7 @@ class OtherLedgers:
         return file.is_file() and blob_id(files.read_bytes(file)) == blob
 
     def _write(self, listings: Mapping[Branch, Listing], download: Download) -> tuple[Path, ...]:
-        with self._workspace.locked():
-            return self._write_what_differs(listings, download)
-
-    def _write_what_differs(self, listings: Mapping[Branch, Listing], download: Download) -> tuple[Path, ...]:
+        """Only what differs from the checkout, so that a gate with nothing to add needs no room on the disk."""
         known = [self._checked_out()] if any(listings.values()) else []
         folders = []
         for branch in BRANCHES:
@@ -211,7 +208,9 @@ class OtherLedgers:
                 if all(other.get(path) != blob for other in known) and not self._is_in_worktree(path, blob)
             }
             known.append(listing)
-            self._fill(branch, differing, download)
+            if differing or self._folder(branch).exists():
+                with self._workspace.locked():
+                    self._fill(branch, differing, download)
             if differing.keys() - {_SETTINGS}:
                 folders.append(self._folder(branch))
         return tuple(folders)
