@@ -65,6 +65,20 @@ def act(session: nox.Session) -> None:
 
 
 @nox.session
+def mutation(session: nox.Session) -> None:
+    """Score the tests in tests/rules/ by the mutants of ledger/rules/ that they kill. Arguments go to `mutmut run`."""
+    # Only the dependencies are installed, so that the mutated copy is the one package there is to import.
+    install(session, "mutation", package=False)
+    session.install(*PROJECT["project"]["dependencies"])
+    session.run("mutmut", "run", *session.posargs)
+    session.run("mutmut", "export-cicd-stats")
+    counts = json.loads(Path("mutants/mutmut-cicd-stats.json").read_text())
+    killed = counts["killed"] + counts["timeout"]
+    session.log(f"Killed {killed} of {counts['total']} mutants ({killed / counts['total']:.1%}).")
+    session.log("`mutmut results` lists the rest, and `mutmut show NAME` gives one's change.")
+
+
+@nox.session
 def pins(session: nox.Session) -> None:
     """Pin what the action installs, with hashes, for every Python that we support."""
     install(session, "installer", package=False)
