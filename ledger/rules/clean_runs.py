@@ -77,7 +77,7 @@ def proving_nights(
 
 def _is_long_enough(evidence: Evidence, target: str, runs: list[CampaignRun]) -> bool:
     criterion = evidence.settings.criteria.campaign
-    if criterion and target in criterion.targets:
+    if criterion and target in map(evidence.rulings.name, criterion.targets):
         return not campaigns.lacking(runs, criterion.hours * 3600)
     bar = min_seconds(evidence.settings, target)
     if bar is None:

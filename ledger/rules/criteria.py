@@ -13,7 +13,7 @@ from ledger.rules import campaigns, rounds
 from ledger.rules.assessment import Assessment
 from ledger.rules.clock import Clock, read_clock
 from ledger.rules.graph import same_commit
-from ledger.rules.records import Finding, ReplayState, Sighting
+from ledger.rules.records import Blocker, Finding, ReplayState, Sighting
 from ledger.rules.stalls import Stall, stalls
 
 NAMES = ("clock", "findings", "campaign", "identity")
@@ -147,7 +147,7 @@ def _is_accounted_for(finding: Finding, sighting: Sighting, release: Release | N
         return False
     if never_had(release, finding):
         return True
-    has_named_fix = finding.state in ("fixed", "verifying")
+    has_named_fix = finding.state in ("fixed", "verifying") and finding.blocker != Blocker.HARNESS_ONLY
     return has_named_fix and bool(release and release.has_change.get(finding.fixes))
 
 

@@ -1,9 +1,11 @@
 """A finding with its duplicates, which are judged together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
 from ledger.model.base import Kind
+from ledger.model.commits import same_id
 from ledger.model.decisions import Decision, FindingFile
 from ledger.rules.records import Sighting
 
@@ -74,11 +76,19 @@ def covers(decision: Decision, sighting: Sighting) -> bool:
     return decision.date is not None and sighting.date <= decision.date
 
 
+def agreed_introduced(files: Iterable[FindingFile | None]) -> str | None:
+    """The commit that brought a bug in. The gate lets through what lacks it, so if the files differ it is unknown."""
+    commits = [file.introduced for file in files if file and file.introduced]
+    if commits and all(same_id(commit, commits[0]) for commit in commits):
+        return commits[0]
+    return None
+
+
 def longest_histories(files: list[FindingFile]) -> list[FindingFile]:
     """Rule 21: of several branches' files for one finding, those whose decisions no other one extends."""
     if len(files) == 1:
         return files
-    introduced = next((file.introduced for file in files if file.introduced), None)
+    introduced = agreed_introduced(files)
     kept: list[FindingFile] = []
     for file in sorted(files, key=lambda file: -len(file.decision)):
         if not any(other.decision[: len(file.decision)] == file.decision for other in kept):

@@ -1,12 +1,12 @@
 """Each finding's state, derived from decisions and evidence. Rules 9 to 13."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 from ledger.model.base import WAIVERS
 from ledger.model.decisions import Decision
 from ledger.model.questions import Question
-from ledger.rules.family import Family, Member
+from ledger.rules.family import Family, Member, agreed_introduced
 from ledger.rules.fixes import judge_fix
 from ledger.rules.inquiry import Evidence
 from ledger.rules.records import Finding
@@ -38,8 +38,8 @@ def _undecided(evidence: Evidence, member: Member, own: Family, whole: Family) -
         found=own.found,
         restricted=evidence.restriction.covers(member, whole),
     )
-    if member.file:
-        finding.introduced = member.file.introduced
+    if member.file and member.file.introduced:
+        finding.introduced = agreed_introduced(each.file for each in own.members)
     return finding
 
 
@@ -85,11 +85,15 @@ def judge(evidence: Evidence, family: Family) -> Judgement:
 
 
 def stricter(judgements: list[Judgement]) -> Judgement:
-    """Rule 21: of two branches' histories of decisions, the one that blocks, or else that restarts the clock later."""
+    """Rule 21: of two branches' histories of decisions, the one that blocks.
 
-    def severity(judgement: Judgement) -> tuple[bool, date, bool]:
+    Failing that, the one that restarts the clock later, and then the one whose waiver lapses sooner.
+    """
+
+    def severity(judgement: Judgement) -> tuple[bool, date, timedelta]:
         finding = judgement.original
-        return finding.blocks, finding.fixed or date.min, finding.until is not None
+        lapses_sooner_by = date.max - (finding.until or date.max)
+        return finding.blocks, finding.fixed or date.min, lapses_sooner_by
 
     if len(judgements) == 1:
         return judgements[0]

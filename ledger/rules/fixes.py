@@ -116,26 +116,30 @@ class _FixJudge:
             return ReplayState.NO_INPUT
         return None
 
-    def _replay(self, run: CleanRun | None, since: date) -> tuple[ReplayState | None, date]:
-        """How it was replayed or is excused, and the last night that this rests on."""
+    def _replay(self, run: CleanRun | None) -> tuple[ReplayState | None, date]:
+        """How it was replayed or is excused, and the last night that this rests on.
+
+        Unlike the clean run, a replay may come before the last sighting: the crash goes on until the fix is merged.
+        """
         if run and run.by == ProvedBy.ROUND and self.file.seeds and not self.inputs:
             return ReplayState.ROUND, date.min
         excuse = self._excuse(run)
         # Looking for a seed that is not needed would cost calls to GitHub at every sync.
         nights = {} if excuse else self.nights
+        since = self.finding.found or date.min
         if done := replays.replayed(self.evidence, self.inputs, self.replays, nights, since, self.inquiry):
             return done.how, done.date
         return excuse, date.min
 
     def _scope_is_known(self) -> bool:
+        """Every fix is asked about, since any one of them may be the one that the proof rests on."""
         graph = self.evidence.graph
-        if any(graph.is_harness_only(fix) is False for fix in self.fix.fixes):
-            return True
-        for fix in self._fixes_of_code():
+        for fix in self.fix.fixes:
             # Until a pull request is merged, what it changes can still change.
-            if not is_pull_request(fix) or fix in graph.merges:
+            is_final = not is_pull_request(fix) or fix in graph.merges
+            if is_final and graph.is_harness_only(fix) is None:
                 self.inquiry.questions.append(ScopeOfFix(fix))
-        return False
+        return any(graph.is_harness_only(fix) is False for fix in self.fix.fixes)
 
     def _needs(self, run: CleanRun | None, replay: ReplayState | None, *, scope_is_known: bool) -> tuple[Need, ...]:
         needs = []
@@ -185,7 +189,7 @@ class _FixJudge:
             # A crash after the proof, on a commit that nobody can place, cannot be assumed to be an old one.
             if run and sighting.date >= run.date:
                 return self._regressed(sighting)
-        self.finding.replay, replay_night = self._replay(run, since)
+        self.finding.replay, replay_night = self._replay(run)
         is_taken_on_trust = self.is_adopted or bool(self.named_in_format_1 and run and run.in_format_1)
         if not is_taken_on_trust and not self._fixes_of_code():
             return replace(self.finding, blocker=Blocker.HARNESS_ONLY, waiting=())

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ledger.model.evidence import Attempt, Fingerprint, Job
+from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import Settings, matches
 
 
@@ -25,6 +25,19 @@ def _crashes(job: Job) -> list[Fingerprint]:
     return [crash for result in job.results for crash in result.crashes]
 
 
+def _outlasts(crash: Fingerprint, result: Result, best: Job) -> bool:
+    """Whether a crash of another reading stands, although the best reading of its job lacks it."""
+    # What was only guessed from a step's colour or from settings does give way to a better reading.
+    if crash.kind == "unexplained":
+        return False
+    if result.engine:
+        return True
+    # An uploaded input expires ahead of the log. It gives way only to a report, or to settings that ignore its step.
+    is_ignored = not any(each.step == result.step or not result.step for each in best.results)
+    is_reported = any(each.kind != "unexplained" for each in _crashes(best))
+    return bool(crash.input) and not is_ignored and not is_reported
+
+
 def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
     """The newest reading that had the log. What an engine reported is never unsaid, so its findings keep their ids."""
 
@@ -37,8 +50,7 @@ def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
     known = {crash.key for crash in _crashes(best)}
     for job in others:
         for result in job.results:
-            # What was only guessed from a step's colour or from settings does give way to a better reading.
-            reported = [crash for crash in result.crashes if result.engine and crash.kind != "unexplained"]
+            reported = [crash for crash in result.crashes if _outlasts(crash, result, best)]
             if unsaid := tuple(crash for crash in reported if crash.key not in known):
                 results.append(result.model_copy(update={"crashes": unsaid}))
                 known.update(crash.key for crash in unsaid)

@@ -110,12 +110,23 @@ class RoundIndex:
                     found.append(sighting)
         return found
 
+    def _agrees_where_it_differed(self, each: Round, file: FindingFile) -> bool:
+        """Engines share seeds, so one that agrees in another engine says nothing."""
+        for other in self.rounds:
+            for engine in engines_of(file, other, self._engines):
+                differed = self._differing[other.name, engine].intersection(file.seeds)
+                if not differed.issubset(each.engines.get(engine, Tally()).agreeing):
+                    return False
+        return True
+
     def passes(self, each: Round, file: FindingFile) -> bool:
         """A round that did not try the finding's seeds is silence."""
         engines = engines_of(file, each, self._engines)
         if file.seeds:
             agreeing = {seed for engine in engines for seed in each.engines[engine].agreeing}
-            return agreeing.issuperset(file.seeds) and not any(self._differs(each, name, file) for name in engines)
+            if not agreeing.issuperset(file.seeds) or any(self._differs(each, name, file) for name in engines):
+                return False
+            return self._agrees_where_it_differed(each, file)
         if file.kind != "difference":
             return False
         unexplained = uncovered(each, self._files, self._engines)

@@ -23,6 +23,9 @@ class _Given:
 
     def add(self, sighting: Sighting) -> None:
         self.targets.add(sighting.target)
+        self.add_place(sighting)
+
+    def add_place(self, sighting: Sighting) -> None:
         if sighting.callers:
             self.callers.add(sighting.callers)
         if sighting.line:
@@ -64,13 +67,18 @@ def first_uncovered(
     # Merging a finding into a waived one waives what it had been seen for by then.
     decisions = [waiver, *(member.decision for member in family.duplicates if member.decision)]
     given = _Given(set(named_targets))
+    knew_a_sighting = False
     further = []
     for sighting in family.sightings:
         if any(covers(decision, sighting) for decision in decisions):
             given.add(sighting)
+            knew_a_sighting = True
         # A round sees a finding only through the seeds that a person gave it.
         elif not sighting.is_from_a_round:
             further.append(sighting)
+    if further and not knew_a_sighting:
+        # A waiver from hand-kept notes is taken to be for the first place seen, rather than for every place.
+        given.add_place(further[0])
     for sighting in further:
         if sighting.target not in given.targets:
             return sighting, Blocker.OTHER_TARGET

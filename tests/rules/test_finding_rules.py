@@ -51,6 +51,15 @@ def test_a_waiver_does_not_depend_on_what_its_logs_did_not_show():
     assert waived(sighting(), sighting(5, callers="stream", line="131")).original.is_waived
 
 
+@pytest.mark.parametrize("day", [None, -1])
+def test_a_waiver_that_knew_no_sighting_is_for_the_first_place_alone(day):
+    by_hand = decision("upstream", day, None)
+    assert waived(FIRST, sighting(5, callers="read", line="88"), waiver=by_hand).original.is_waived
+    assert waived(FIRST, sighting(5, callers="stream"), waiver=by_hand).original.blocker == Blocker.OTHER_CALLER
+    assert waived(FIRST, sighting(5, line="131"), waiver=by_hand).original.blocker == Blocker.OTHER_LINE
+    assert waived(sighting(5, "json"), waiver=by_hand).original.blocker == Blocker.OTHER_TARGET
+
+
 def test_a_waiver_covers_every_place_that_was_known():
     second = sighting(1, "json", callers="stream", line="131")
     both = decision("wontfix", covers=("seen0", "seen1"))
@@ -100,6 +109,7 @@ def test_the_longer_history_holds_if_it_extends_the_other():
     assert longest_histories([file("wontfix"), file("wontfix", "reopen"), file()]) == [file("wontfix", "reopen")]
     assert longest_histories([file("wontfix"), file("fix")]) == [file("wontfix"), file("fix")]
     assert longest_histories([file("fix"), file(introduced="abcdef1")]) == [file("fix", introduced="abcdef1")]
+    assert longest_histories([file(introduced="abcdef1"), file(introduced="1234567")]) == [file()]
 
 
 # Grouping.
@@ -170,6 +180,20 @@ def test_a_later_reading_never_unsays_an_engines_report():
     assert crashes_of(settle([reading(crash()), reading(revision=1), reading(crash(), revision=0)])) == [crash()]
     assert crashes_of(settle([reading(crash(kind="unexplained")), reading(revision=1)])) == []
     assert crashes_of(settle([reading(crash(), engine=""), reading(revision=1)])) == []
+
+
+@pytest.mark.parametrize("log", ["read", "gone"])
+def test_a_crash_from_an_upload_outlasts_the_upload_but_not_ignoring_its_job(log):
+    uploaded = crash(input="blob")
+    first = reading(uploaded, engine="", log=log)
+    assert crashes_of(settle([first, reading(engine="", log=log, revision=1)])) == [uploaded]
+    assert crashes_of(settle([first, attempt(0, job(id=1, log=log), revision=1)])) == []
+    assert crashes_of(settle([first, reading(crash("told"), revision=1)])) == [crash("told")]
+
+
+def test_a_crash_from_an_upload_is_set_aside_with_its_step():
+    without_the_step = attempt(0, job(result(step="Other"), id=1), revision=1)
+    assert crashes_of(settle([reading(crash(input="blob"), engine=""), without_the_step])) == []
 
 
 def test_a_reading_with_the_log_outranks_a_later_one_without():

@@ -20,6 +20,7 @@ from support.rules import (
     sighting,
 )
 
+from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Ancestry, FixScope, IssueLink, Merge, Replay, Seeds
 from ledger.model.questions import FirstWithFix, FirstWithSeed, HasFix, ScopeOfFix
 from ledger.rules import findings
@@ -340,6 +341,12 @@ def test_a_campaign_stands_in_only_if_it_is_whole_and_has_the_fix(runs, settings
     assert state(SEEN, within=unscheduled(campaign_runs=runs, settings=settings)).fixed == fixed
 
 
+def test_a_renamed_target_still_owes_the_whole_campaign():
+    criteria = {"criteria": {"campaign": {"hours": 2, "targets": ["old"]}}}
+    within = unscheduled(campaign_runs=[campaign_run()], settings=criteria, rulings=[ruling("rename", "old", to="csv")])
+    assert state(SEEN, within=within).state == "verifying"
+
+
 def test_a_campaign_stands_in_neither_for_a_schedule_nor_for_the_replay():
     assert state(SEEN, within=evidence(results=[], campaign_runs=[campaign_run()])).state == "verifying"
     assert state(WITH_INPUT, within=unscheduled(campaign_runs=[campaign_run()])).needs == (Need.REPLAY,)
@@ -408,3 +415,43 @@ def test_of_two_branches_judgements_the_one_that_blocks_or_restarts_later_holds(
     )
     regressed = judged(SEEN, sighting(5))
     assert findings.stricter([regressed, verifying]).original.has_questions
+
+
+def test_a_repro_before_the_merge_holds_though_the_crash_goes_on_until_then():
+    early = [replay("same", 0, date=on(1)), replay("none", 3, date=on(1))]
+    finding = state(WITH_INPUT, sighting(2), within=evidence(replays={"bug": early}))
+    assert (finding.state, finding.fixed, finding.replay) == ("fixed", on(3), ReplayState.REPRO)
+    assert state(WITH_INPUT, sighting(2), within=unscheduled(replays={"bug": early})).needs == (Need.RUN,)
+
+
+def test_a_fix_of_the_code_does_not_vouch_for_the_scope_of_another():
+    unmerged = "d" * 40
+    facts = [*fixed_from(3)[:-1], *fixed_from(99, fix=unmerged)]
+    both = decision(fixes=(unmerged, FIX))
+    assert judged(SEEN, within=evidence(facts), fix=both).questions == [ScopeOfFix(FIX)]
+    answered = evidence([*facts, FixScope(fix=FIX, harness_only=True)])
+    assert state(SEEN, within=answered, fix=both).state == "verifying"
+
+
+@pytest.mark.parametrize("targets", [("all",), ("csv", "dot")])
+def test_a_seed_must_agree_in_the_engine_in_which_it_differed(targets):
+    file = FindingFile(targets=targets, seeds=("7",))
+    first = round_of(engine="dot", differing=("7",))
+    elsewhere = round_of("r2", agreeing=("7",))
+    there = round_of("r3", engine="dot", agreeing=("7",))
+    index = RoundIndex([first, elsewhere, there], [file])
+    assert [index.passes(each, file) for each in index.rounds] == [False, False, True]
+
+
+def test_of_two_branches_waivers_the_one_that_lapses_first_holds():
+    waivers = [judged(SEEN, fix=decision("wontfix", until=until)) for until in (None, on(50), on(5))]
+    assert findings.stricter(waivers).original.until == findings.stricter(waivers[::-1]).original.until == on(5)
+
+
+def test_a_duplicate_that_came_in_with_another_commit_leaves_the_start_unknown():
+    def introduced(**keys):
+        return state(SEEN, introduced="abcdef1", duplicates=[member(sighting(1), name="twin", **keys)]).introduced
+
+    assert introduced() == introduced(introduced="abcdef123") == "abcdef1"
+    assert introduced(introduced="1234567") is None
+    assert state(SEEN, duplicates=[member(sighting(1), name="twin", introduced="1234567")]).introduced is None

@@ -29,7 +29,7 @@ from ledger.rules import campaigns, completeness, criteria, rounds, unknowns
 from ledger.rules.assessment import assess
 from ledger.rules.criteria import CampaignEvidence
 from ledger.rules.links import issue_numbers
-from ledger.rules.records import ReplayState
+from ledger.rules.records import Blocker, ReplayState
 from ledger.rules.verdict import Answer, Case, judge
 
 NIGHTLY = ("clock", "findings")
@@ -282,6 +282,7 @@ def test_a_campaign_speaks_for_the_same_code_and_points_to_other_code():
         (FIXED, 1, False, False),
         (FIXED, 1, None, False),
         (finding(state="verifying", fixes=(FIX,)), 1, True, True),
+        (finding(state="verifying", fixes=(FIX,), blocker=Blocker.HARNESS_ONLY), 1, True, False),
         (finding(state="regressed", fixes=(FIX,)), 1, True, False),
         (finding(introduced="abcdef1"), 1, None, True),
     ],
