@@ -17,7 +17,6 @@ from ledger.rules.records import Blocker, Finding, Need, ProvedBy, ReplayState, 
 class _FixJudge:
     def __init__(self, evidence: Evidence, family: Family, finding: Finding, fix: Decision) -> None:
         self.evidence = evidence
-        self.family = family
         self.fix = fix
         self.file = family.original.as_file()
         self.sightings = family.sightings

@@ -1,14 +1,12 @@
 """Rules 14 to 20: the clock, and how far the evidence reaches."""
 
 import shutil
-from datetime import UTC, date, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from support.history import History, day, job
 from support.repo import TEST, workflow
 from support.world import commit_id
-
-from ledger.rules.schedule import Cron, cadence, night_of
 
 WEEKLY = {".github/workflows/fuzz.yml": workflow("5 2 * * 1")}
 
@@ -40,41 +38,12 @@ def test_gate_opens_after_28_nights_and_leaves_the_worktree_clean(project, night
     assert not repo.git("status", "--porcelain")
 
 
-@pytest.mark.parametrize(
-    ("created", "cron", "night"),
-    [
-        ("2026-11-03T00:20", Cron("33 23 * * *"), "2026-11-02"),
-        ("2026-11-03T11:33", Cron("33 23 * * *"), "2026-11-02"),
-        ("2026-11-03T11:34", Cron("33 23 * * *"), "2026-11-03"),
-        ("2026-11-03T15:00", Cron("43 1 * * *"), "2026-11-03"),
-        ("2026-11-03T01:00", Cron("30 18 * * *", "America/New_York"), "2026-11-02"),
-        ("2026-11-03T01:00", Cron("not a cron"), "2026-11-03"),
-    ],
-)
-def test_run_belongs_to_the_date_of_its_slot(created, cron, night):
-    assert night_of(datetime.fromisoformat(created).replace(tzinfo=UTC), [cron]) == date.fromisoformat(night)
-
-
 def test_late_start_past_midnight_leaves_no_gap(project):
     history = History(4)
     for ago, run in history.nights.items():
         run.created += timedelta(hours=22 if ago % 2 else 21, minutes=30)
     repo = project(history, files={".github/workflows/fuzz.yml": workflow("33 23 * * *")})
     assert repo.synced().clock == ("running", 4)
-
-
-@pytest.mark.parametrize(
-    ("cron", "expected"),
-    [
-        ("5 2 * * *", (1, 3)),
-        ("0 * * * *", (1, 3)),
-        ("5 2 * * 1-5", (1, 3)),
-        ("5 2 * * 0", (7, 7)),
-        ("5 2 1 * *", (7, 7)),
-    ],
-)
-def test_cadence_follows_the_schedule(cron, expected):
-    assert cadence([Cron(cron)], datetime(2026, 11, 3, tzinfo=UTC)) == expected
 
 
 def test_weekly_run_covers_its_week_but_only_by_settings(project):

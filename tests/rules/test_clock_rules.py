@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.rules import Judged, attempt, clean_nights, finding, job, nightly, on, result, ruling
 
-from ledger.rules.clock import read_clock
+from ledger.rules.clock import Clock, Count, read_clock
 from ledger.rules.clock_events import Event, events
 from ledger.rules.stalls import Stall, Stalled, stalls
 
@@ -82,6 +82,21 @@ def test_a_retired_target_does_not_count_and_a_restored_one_starts_again():
     assert clock.behind == ["b"]
 
 
+def test_each_target_counts_by_its_own_cadence():
+    clock = read_clock(records({"a": "#", "b": "#"}, targets={"a": {"every": 7}}), [], on(6))
+    assert {name: count.nights for name, count in clock.targets.items()} == {"a": 7, "b": 0}
+    assert (clock.required, clock.targets["b"].since) == (28, None)
+
+
+def test_with_no_target_the_clock_waits_and_a_stopped_one_keeps_its_targets():
+    assert read_clock(clean_nights(0).records(), [], on(30)) == Clock("waiting", 28, {})
+    assert read_clock(records({"a": "##"}), [finding()], on(2)).targets == {"a": Count()}
+
+
+def test_a_night_after_today_does_not_count():
+    assert read_clock(records({"a": "###"}), [fixed(2)], on(1)).nights == 0
+
+
 def test_the_present_gap_is_known():
     assert [read_clock(records({"a": "##"}), [], on(day)).targets["a"].gap for day in (1, 2, 3, 9)] == [0, 0, 1, 7]
 
@@ -101,6 +116,16 @@ def test_events_tell_the_story_in_order():
         assert events(history, findings, on(20), most) == story[-most:]
 
 
+def test_nothing_happens_to_the_count_on_the_day_that_it_stops():
+    history = records({"a": "##", "b": "  #"})
+    assert events(history, [finding(found=on(2))], on(3), 5) == [
+        Event(on(0), "started"),
+        Event(on(2), "stopped", ("bug",)),
+    ]
+    assert events(history, [], on(2), 5) == [Event(on(0), "started"), Event(on(2), "joined", ("b",))]
+    assert events(records({"a": "n"}), [], on(1), 5) == []
+
+
 def test_a_finding_with_no_date_has_no_event():
     assert events(records({"a": "##"}), [finding(found=None)], on(2), 5) == []
 
@@ -112,6 +137,7 @@ def stalled(history, today, findings=()):
 def test_a_clock_that_moves_or_is_stopped_has_no_stall():
     assert stalled(clean_nights(3).records(), 3) == stalled(records({"a": "#x"}), 2) == []
     assert stalled(records({"a": "#n"}), 2, [finding()]) == []
+    assert stalled(records({"a": "#" * 7 + "n"}, weeks=1), 8) == []
 
 
 def test_each_stall_is_told_apart():
@@ -119,6 +145,8 @@ def test_each_stall_is_told_apart():
     assert stalled(missed, 3) == [Stall(Stalled.MISSED, "a", missed.last_misses["a"])]
     assert stalled(records({"a": "#.#.#"}), 6) == [Stall(Stalled.RUNS_RARELY, "a", interval=2)]
     assert stalled(records({"a": "#.#.#"}, every=2), 6) == []
+    assert stalled(records({"a": "#.#.#"}, targets={"a": {"every": 2}}), 6) == []
+    assert stalled(records({"a": "###.#.#"}), 8) == [Stall(Stalled.RUNS_RARELY, "a", interval=2)]
     assert stalled(records({"a": "#.#.#"}), 7) == stalled(records({"a": "###"}), 4) == [Stall(Stalled.VANISHED, "a")]
     assert stalled(records({"a": "##", "b": "  ###"}), 5) == [Stall(Stalled.RENAMED, "a", other="b")]
     assert stalled(records({"a": "##", "b": "   ###"}), 6) == [Stall(Stalled.VANISHED, "a")]
@@ -127,3 +155,13 @@ def test_each_stall_is_told_apart():
 def test_fuzzing_that_earns_no_nights_is_pointed_out():
     pushes = [each.model_copy(update={"event": "push"}) for each in nightly(result(), result())]
     assert stalled(Judged(pushes).records(), 2) == [Stall(Stalled.OTHER_EVENT, other="push")]
+
+
+def test_only_the_commonest_event_that_fuzzes_on_the_default_branch_is_pointed_out():
+    def runs(count, *jobs, **keys):
+        return [attempt(0, *jobs, **keys)] * count
+
+    fuzz = job(result())
+    others = runs(1, fuzz, event="release") + runs(3, event="issues") + runs(3, fuzz, default_branch=False)
+    history = Judged(runs(2, fuzz, event="push") + others).records()
+    assert stalled(history, 1) == [Stall(Stalled.OTHER_EVENT, other="push")]

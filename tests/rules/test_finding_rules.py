@@ -14,6 +14,7 @@ from ledger.rules.inquiry import Evidence
 from ledger.rules.readings import carry_over, settle
 from ledger.rules.records import Blocker, Target
 from ledger.rules.restriction import Restriction
+from ledger.text import digest
 
 FIRST = sighting(callers="read", line="88")
 WAIVER = decision("upstream")
@@ -79,6 +80,12 @@ def test_a_line_that_only_moved_is_the_same_line_once_git_says_so():
     other = waived(*moved, facts=[MovedLine(earlier="seen0", later="seen5", same=False)])
     assert (other.original.blocker, other.questions) == (Blocker.OTHER_LINE, [])
     assert waived(FIRST, sighting(5, line="90", commit=commit(0))).questions == []
+
+
+def test_a_line_is_followed_from_move_to_move_and_a_yes_outranks_a_no():
+    moves = [("seen0", "seen5", True), ("seen0", "seen5", False), ("seen5", "seen6", True)]
+    facts = [MovedLine(earlier=earlier, later=later, same=same) for earlier, later, same in moves]
+    assert waived(FIRST, sighting(5, line="90"), sighting(6, line="95"), facts=facts).original.is_waived
 
 
 def test_a_signature_that_was_split_or_a_finding_that_looks_alike_is_not_covered_again():
@@ -159,6 +166,63 @@ def test_unexplained_failures_are_one_finding_until_a_clean_night(marks, count):
     assert len(set(groups(failures[0], sighting(2, "json", kind="unexplained"), marks=marks))) == 2
 
 
+def test_with_no_nights_to_part_them_unexplained_failures_are_one_finding():
+    failures = [sighting(day, "json", kind="unexplained", signature=f"u{day}") for day in (0, 2)]
+    assert len(set(groups(*failures))) == 1
+    before_the_first_night = [sighting(day, kind="unexplained", signature=f"u{day}") for day in (-3, -2, 1)]
+    assert groups(*before_the_first_night, marks="#X") == ["csv-u-3", "csv-u-3", "csv-u1"]
+
+
+def with_traits(*every, **keys):
+    return [sighting(day, traits=tuple(traits.split()), **keys) for day, traits in enumerate(every)]
+
+
+@pytest.mark.parametrize(
+    ("every", "first_of_its_finding"),
+    [
+        (("a:1", "a:2", "a:3", "a:2", "a:1"), [0, 1, 2, 1, 0]),
+        (("a:1", "", "b:1", "a:1 b:1"), [0, 0, 0, 0]),
+        (("a:1", "b:1", "b:2"), [0, 0, 2]),
+        (("a:1", "a:2 b:1", "b:1"), [0, 1, 1]),
+    ],
+)
+def test_one_signature_is_two_bugs_where_a_trait_differs(every, first_of_its_finding):
+    names = groups(*with_traits(*every))
+    assert [names.index(name) for name in names] == first_of_its_finding
+
+
+def test_a_second_bugs_id_comes_from_its_signature_and_its_traits():
+    second = f"csv-{digest('abcdef123', 'a:2')[:6]}"
+    assert groups(*with_traits("a:1", "a:2", signature="abcdef123")) == ["csv-abcdef", second]
+    assert new_id("csv", "abcdef1234567890", {"csv-abcdef", "csv-abcdef12"}) == "csv-abcdef123456"
+    assert groups(sighting(0, signature="abcdef1"), sighting(1, signature="abcdef2")) == ["csv-abcdef", "csv-abcdef2"]
+
+
+def test_a_findings_file_claims_no_crash_that_differs_in_a_trait():
+    pins = [Pin("mine", "s", (), ("a:1",))]
+    assert groups(*with_traits("a:2", "a:1"), pins=pins) == ["csv-s", "mine"]
+    reread = sighting(signature="new", former_signature="s", traits=("a:2",))
+    assert groups(reread, pins=pins) == ["csv-s"]
+    assert len(set(groups(reread, sighting(1, traits=("a:1",))))) == 2
+
+
+def test_a_findings_file_claims_what_its_first_sighting_is_now_known_by():
+    reread = sighting(5, signature="new", former_signature="old", alternatives=("outer",))
+    earlier = [sighting(0, signature="new"), sighting(1, signature="outer")]
+    assert groups(*earlier, reread, pins=[Pin("mine", "old", ())]) == ["mine"] * 3
+
+
+def test_the_index_knows_the_crashes_that_were_grouped_and_no_other():
+    index = group([sighting()], (), (), {}).index
+    assert (index.find(crash()), index.find(crash(signature="t"))) == ("csv-s", None)
+
+
+def test_a_findings_first_file_keeps_the_signature_that_its_id_came_from():
+    first = sighting(2, "json", kind="leak", signature="new", former_signature="old", traits=("a:1",))
+    expected = FindingFile(kind="leak", targets=("json",), found=on(2), signature="old", traits=("a:1",))
+    assert member(first, sighting(3)).as_file() == expected
+
+
 def test_a_duplicate_of_nothing_or_in_a_circle_is_no_duplicate():
     chains = {"a": "b", "b": "c", "d": "missing", "e": "f", "f": "e", "g": "e", "h": "d", "i": "i"}
     assert originals(chains, {*chains, "c"}) == {"a": "c", "b": "c", "h": "d"}
@@ -194,6 +258,23 @@ def test_a_crash_from_an_upload_outlasts_the_upload_but_not_ignoring_its_job(log
 def test_a_crash_from_an_upload_is_set_aside_with_its_step():
     without_the_step = attempt(0, job(result(step="Other"), id=1), revision=1)
     assert crashes_of(settle([reading(crash(input="blob"), engine=""), without_the_step])) == []
+
+
+def test_only_the_report_that_a_later_reading_lacks_is_added_to_it():
+    assert crashes_of(settle([reading(crash("a"), crash("b")), reading(crash("a"), revision=1)])) == [
+        crash("a"),
+        crash("b"),
+    ]
+    assert settle([reading()]) == reading()
+
+
+def test_every_jobs_crashes_keep_their_keys_and_inputs_when_read_again():
+    def two_jobs(first, second):
+        return attempt(0, job(result("crash", crashes=first), id=1), job(result("crash", crashes=second), id=2))
+
+    before = two_jobs((crash("a", input="i"),), (crash("b"),))
+    _, successors = carry_over(before, two_jobs((crash("new", "leak", "t"), crash("a")), (crash("x"),)))
+    assert successors == {"a": crash("a", input="i"), "x": crash("b")}
 
 
 def test_a_reading_with_the_log_outranks_a_later_one_without():
@@ -282,3 +363,8 @@ def test_the_public_part_has_none_of_the_words_and_the_private_part_gives_them_b
     assert restriction.rejoin(public, whole) == whole
     assert restriction.rejoin(public.with_decision(WAIVER), whole) == whole.with_decision(WAIVER)
     assert restriction.rejoin(public, None) == public
+
+
+def test_a_duplicate_of_a_disclosed_finding_is_as_open_as_its_own_kind():
+    disclosed = family(sighting(kind="memory"), disclosed=True, duplicates=[member(sighting(1), name="twin")])
+    assert restricted(disclosed) == [False, False]

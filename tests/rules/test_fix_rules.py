@@ -33,6 +33,7 @@ SEEN = sighting()
 WITH_INPUT = sighting(input="blob")
 JOB = ("w", "fuzz")
 OTHER_JOB = ("w", "other")
+WEEKLY = {"targets": {"csv": {"every": 7}}}
 
 
 def clean(days, job=JOB, folders=("seeds",), max_len=None, in_format_1=False):
@@ -455,3 +456,149 @@ def test_a_duplicate_that_came_in_with_another_commit_leaves_the_start_unknown()
     assert introduced() == introduced(introduced="abcdef123") == "abcdef1"
     assert introduced(introduced="1234567") is None
     assert state(SEEN, duplicates=[member(sighting(1), name="twin", introduced="1234567")]).introduced is None
+
+
+def test_a_waiting_or_adopted_fix_says_only_what_holds():
+    assert state(WITH_INPUT).fixes == (FIX,)
+    adopted = state(fix=decision("adopted", None))
+    assert (adopted.blocker, adopted.last_needed) == (None, None)
+    weakened = state(SEEN, within=evidence([*fixed_from(99)[:-1], FixScope(fix=FIX, harness_only=True)]))
+    assert (weakened.blocker, weakened.waiting) == (Blocker.HARNESS_ONLY, ())
+
+
+def test_proof_comes_after_the_day_it_was_found_but_may_come_before_the_fix_is_named():
+    assert state(found=on(5)).fixed == on(6)
+    assert state(SEEN, fix=decision(day=8)).fixed == on(3)
+
+
+def test_a_sighting_since_another_fix_was_named_is_known_at_this_one():
+    local = sighting(7, commit=commit(1), on_default_branch=False, source="record")
+    decisions = [decision(fixes=("d" * 40,)), decision(covers=("seen0", "seen7"))]
+    assert state(SEEN, local, decisions=decisions).fixed == on(8)
+
+
+def test_only_a_fix_and_a_night_that_are_both_of_format_1_need_no_scope():
+    unknown_scope = fixed_from(3)[:-1]
+    assert state(SEEN, within=evidence(unknown_scope, clean([3], in_format_1=True))).needs == (Need.SCOPE,)
+    assert state(SEEN, within=evidence(unknown_scope), format=1).needs == (Need.SCOPE,)
+
+
+@pytest.mark.parametrize(
+    ("proof", "proved_by"),
+    [
+        (lambda format: {"campaign_runs": [campaign_run(format=format)]}, ProvedBy.CAMPAIGN),
+        (
+            lambda format: {"rounds": RoundIndex([round_of(same=1).model_copy(update={"format": format})], [])},
+            ProvedBy.ROUND,
+        ),
+        (lambda format: {"replays": {"bug": [replay("none", 9, format=format)] * 2}}, ProvedBy.REPRO),
+    ],
+)
+def test_a_stand_in_of_format_1_needs_no_replay_and_a_later_one_does(proof, proved_by):
+    file = {"kind": "difference", "format": 1}
+    assert state(WITH_INPUT, within=unscheduled(**proof(1)), **file).proved_by == proved_by
+    assert state(WITH_INPUT, within=unscheduled(**proof(2)), **file).state == "verifying"
+
+
+@pytest.mark.parametrize(
+    ("keys", "fix"),
+    [
+        ({"replays": {"bug": [replay("same", 0), replay("none", 9)]}}, decision()),
+        ({"replays": {"bug": [replay("none", 9)]}}, decision(unreplayed="Flaky.")),
+        ({"rulings": [ruling("retire", "csv")]}, decision(unreplayed="Gone.")),
+        ({"rulings": [ruling("retire", "csv")], "runs": []}, decision(unreplayed="Gone.")),
+    ],
+)
+def test_a_new_proof_of_an_old_fix_still_needs_its_scope(keys, fix):
+    within = unscheduled(facts=fixed_from(3)[:-1], **keys)
+    assert state(WITH_INPUT, within=within, fix=fix, format=1).needs == (Need.SCOPE,)
+
+
+@pytest.mark.parametrize(
+    ("replays", "fixed"),
+    [
+        ([replay("none", 9), replay("none", 4, date=on(4))], on(4)),
+        ([replay("other", 9)], None),
+        ([replay("none", 2)], None),
+        ([replay("none", 20)], None),
+        ([replay("none", 9, date=on(-1))], None),
+    ],
+)
+def test_with_an_excuse_and_no_schedule_a_repro_must_still_pass_with_the_fix(replays, fixed):
+    finding = state(WITH_INPUT, within=unscheduled(replays={"bug": replays}), fix=decision(unreplayed="Flaky."))
+    assert (finding.fixed, finding.proved_by) == (fixed, fixed and ProvedBy.REPRO)
+
+
+def test_a_stand_in_may_be_of_the_day_of_the_crash():
+    seen = sighting(5, commit=commit(0), input="blob")
+    passed = replay("none", 9, date=on(5))
+    excused = decision(unreplayed="Flaky.")
+    assert state(seen, within=unscheduled(replays={"bug": [replay("same", 0), passed]})).fixed == on(5)
+    assert state(seen, within=unscheduled(replays={"bug": [passed]}), fix=excused).fixed == on(5)
+    assert state(seen, within=unscheduled(campaign_runs=[campaign_run(5)]), fix=excused).fixed == on(5)
+    by_round = unscheduled(rounds=RoundIndex([round_of(same=1)], []))
+    assert state(seen, within=by_round, fix=excused, kind="difference").fixed == on(5)
+    in_format_1 = unscheduled(replays={"bug": [replay("none", 9, date=on(5), format=1)]})
+    assert state(seen, within=in_format_1, format=1).fixed == on(5)
+
+
+def test_the_earliest_stand_in_holds_once_every_target_has_one():
+    runs = [campaign_run(4), campaign_run(8), campaign_run(6, target="json")]
+    within = unscheduled(campaign_runs=runs, replays={"bug": [replay("same", 0), replay("none", 9)]})
+    finding = state(WITH_INPUT, within=within, targets=("csv", "json"))
+    assert (finding.fixed, finding.proved_by) == (on(6), ProvedBy.CAMPAIGN)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "settings", "is_fixed"),
+    [
+        (7140, {"criteria": {"campaign": {"hours": 2, "targets": ["csv"]}}}, True),
+        (99, {"targets": {"csv": {"min_seconds": 100}}}, False),
+    ],
+)
+def test_a_campaign_is_held_to_its_targets_own_length(seconds, settings, is_fixed):
+    within = unscheduled(campaign_runs=[campaign_run(seconds=seconds)], settings=settings)
+    assert state(SEEN, within=within).blocks is not is_fixed
+
+
+def test_a_removal_is_proved_by_a_night_that_fuzzed_after_the_last_sighting():
+    gone = evidence(results=[], rulings=[ruling("retire", "csv")])
+    removal = decision(unreplayed="The parser is gone.")
+    assert state(sighting(5, commit=commit(0)), within=gone, fix=removal).fixed == on(6)
+    idle = [replace(run, fuzzed=False) for run in gone.runs]
+    assert state(SEEN, within=replace(gone, runs=idle), fix=removal).state == "verifying"
+    assert state(SEEN, within=replace(gone, runs=[], targets={}), fix=removal).proved_by == ProvedBy.REMOVAL
+
+
+def test_a_job_that_ran_last_night_or_within_its_targets_cadence_has_not_ended():
+    jobs = [(OTHER_JOB, 9), (JOB, 4)]
+    others = clean(range(1, 10), OTHER_JOB)
+    assert state(SEEN, within=evidence(results=others, jobs=jobs, last_fuzzed={"w": on(4)}, settings=WEEKLY)).blocks
+    assert not state(SEEN, within=evidence(results=others, jobs=jobs, settings=WEEKLY)).blocks
+
+
+def test_only_nights_that_could_run_the_seed_whole_are_asked_about():
+    results = clean([3], folders=()) + clean([4], max_len=9) + clean(range(5, 12), max_len=10)
+    places = tuple((commit(day), ("seeds",)) for day in (5, 6, 7, 9, 10, 11))
+    assert judged(WITH_INPUT, within=evidence(results=results)).questions == [FirstWithSeed("blob", places)]
+
+
+def test_one_input_may_be_replayed_by_repro_and_another_as_a_seed():
+    within = evidence([*fixed_from(3), seed(3, "second")], replays={"bug": [replay("same", 0), replay("none", 9)]})
+    both = decision(covers=("seen0", "seen1"))
+    assert state(WITH_INPUT, sighting(1, input="second"), within=within, fix=both).replayed
+
+
+def test_the_newest_closing_pull_request_is_tried_first_and_no_question_is_lost():
+    links = [IssueLink(finding="bug", number=1, closed_by=number) for number in (7, 9)]
+    unknown = sighting(1, commit="e" * 40)
+    judgement = judged(unknown, sighting(5), within=evidence(issues={"bug": links}))
+    assert judgement.original.fixes == ("#9",)
+    assert {HasFix((FIX,), "e" * 40), HasFix(("#9",), "e" * 40)} <= set(judgement.questions)
+
+
+def test_the_stricter_judgement_keeps_its_duplicates_and_every_question():
+    verifying = judged(WITH_INPUT, duplicates=[member(sighting(1), name="twin")])
+    chosen = findings.stricter([judged(SEEN), verifying])
+    assert chosen == findings.stricter([verifying]) == verifying
+    assert [(each.kind, each.blocker) for each in chosen.duplicates] == [("panic", None)]

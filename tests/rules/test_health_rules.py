@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from ledger.model.causes import Cause
-from ledger.rules.health import Sample, problems
+from ledger.rules.health import Problem, Sample, Unit, problems
 from ledger.rules.records import Shortfall
 
 FIRST = date(2026, 3, 1)
@@ -122,3 +122,78 @@ def test_jobs_are_judged_apart_and_only_while_they_run():
     assert found(with_sibling(BAD_NIGHTS["job-failing"])) == {"job-failing": 14}
     assert found(with_sibling(BAD_NIGHTS["job-failing"], last=19)) == {}
     assert found(with_sibling(lambda number: sample(number, outcome="not-fuzzed", cause=Cause.JOB_SKIPPED))) == {}
+
+
+@pytest.mark.parametrize(
+    ("code", "unit", "before", "after", "more"),
+    [
+        ("corpus-lost", Unit.INPUTS, 452, 3, {}),
+        ("coverage-fell", Unit.COVERAGE, 944, 570, {}),
+        ("slowed", Unit.SPEED, 2000, 300, {}),
+        ("stub", Unit.INPUTS, 444, 1, {}),
+        ("blocked", Unit.SECONDS, 600, 9, {"finding": "csv-1"}),
+        ("job-failing", Unit.SECONDS, 600, 600, {"cause": Cause.DID_NOT_START}),
+    ],
+)
+def test_problem_has_its_figures_before_and_after(code, unit, before, after, more):
+    expected = Problem(code, "csv", ("fuzz",), night(14), unit, before, after, "c13", "c14", False, **more)
+    assert problems("csv", changed_from(14, BAD_NIGHTS[code]), ONE_BUG, None) == [expected]
+
+
+@pytest.mark.parametrize("code", ["stub", "blocked", "job-failing"])
+def test_problem_as_old_as_the_samples_has_nothing_before_it(code):
+    (problem,) = problems("csv", changed_from(0, BAD_NIGHTS[code]), ONE_BUG, None)
+    assert (problem.before, problem.last_good, problem.may_be_older) == (None, None, True)
+
+
+@pytest.mark.parametrize("code", ["coverage-fell", "slowed", "blocked", "job-failing"])
+def test_three_bad_nights_are_a_problem(code):
+    assert found(changed_from(17, BAD_NIGHTS[code]), ONE_BUG) == {code: 17}
+
+
+def test_corpus_that_is_not_kept_compares_the_last_end_with_the_last_start():
+    def figures(samples):
+        (problem,) = problems("csv", samples, {}, None)
+        return problem.unit, problem.before, problem.after
+
+    forgetful = [sample(number, 3 + number, 100 + number, gain=300) for number in range(5)]
+    assert figures(forgetful) == (Unit.COVERAGE, 403, 104)
+    assert figures([each._replace(start_coverage=None) for each in forgetful]) == (Unit.INPUTS, 306, 7)
+
+
+@pytest.mark.parametrize(
+    ("loaded", "is_lost"),
+    [
+        ((10, 5), True),
+        ((9, 1), False),
+        ((100, 51), False),
+        ((100, 5, 79), True),
+        ((100, 5, 80), False),
+        ((100, None, 5), False),
+    ],
+)
+def test_without_coverage_a_corpus_is_lost_from_half_its_size_until_it_has_four_fifths(loaded, is_lost):
+    unmeasured = {"coverage": None, "start_coverage": None, "kept": None}
+    samples = [sample(number, **unmeasured)._replace(loaded=count) for number, count in enumerate(loaded)]
+    assert found(samples) == ({"corpus-lost": 1} if is_lost else {})
+
+
+@pytest.mark.parametrize(("start", "is_lost"), [(949, True), (950, False)])
+def test_a_small_corpus_with_the_old_coverage_is_not_lost(start, is_lost):
+    full = sample(0, 400, 1000)
+    assert bool(found([full, sample(1, 20, start)])) is is_lost
+    assert bool(found([full, sample(1, 3, 100), sample(2, 20, start)])) is is_lost
+
+
+def test_a_clean_rerun_stands_for_its_night_in_either_order():
+    failed = changed_from(14, BAD_NIGHTS["job-failing"])
+    clean = changed_from(20, sample)
+    for attempts in (failed + clean, clean + failed):
+        assert found(sorted(attempts, key=lambda each: each.night)) == {}
+
+
+def test_one_problem_of_two_jobs_dates_from_the_first():
+    late = changed_from(16, BAD_NIGHTS["slowed"])
+    early = [each._replace(job="msan") for each in changed_from(14, BAD_NIGHTS["slowed"])]
+    (problem,) = problems("csv", sorted(late + early, key=lambda each: each.night), {}, None)
+    assert (problem.since, problem.jobs) == (night(14), ("fuzz", "msan"))

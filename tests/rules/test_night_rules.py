@@ -34,6 +34,7 @@ def test_each_outcome_has_its_mark():
         ((600, 299, 300), "#s#"),
         ((20, 600, 600), "s##"),
         ((300, 600, 600), "###"),
+        ((10, 10, 100, 10), "####"),
         ((*[100] * 7, *[900] * 8, 50, 49), "#" * 16 + "s"),
         ((100, 100, 100, 900, 900, 900, 900, 449), "sss####s"),
     ],
@@ -97,6 +98,64 @@ def test_three_quarters_of_the_jobs_must_be_clean(clean, of, mark):
 def test_jobs_of_one_name_count_one_by_one():
     shards = [job(each, name="shard") for each in (CLEAN, UNBUILT, UNBUILT)]
     assert Judged([attempt(0, *shards)]).nights[0].shortfall == Shortfall.TOO_FEW_JOBS
+
+
+def test_jobs_of_one_name_that_are_clean_all_count_wherever_they_are_listed():
+    shards = [job(each, name="shard") for each in (SKIPPED, UNBUILT, CLEAN, CLEAN, CLEAN)]
+    assert Judged([attempt(0, *shards)]).marks == {"csv": "#"}
+
+
+def test_each_run_of_a_night_needs_its_own_three_quarters():
+    def run(number, *results):
+        return attempt(0, *(job(each, name=f"{number}-{n}") for n, each in enumerate(results)), run=number)
+
+    assert Judged([run(1, UNBUILT, UNBUILT), run(2, CLEAN)]).marks == {"csv": "#"}
+    assert Judged([run(1, CLEAN, CLEAN, UNBUILT), run(2, CLEAN, CLEAN, UNBUILT)]).marks == {"csv": "s"}
+
+
+def test_a_targets_own_settings_hold_for_its_jobs():
+    assert marks(*[[CLEAN, CLEAN, CLEAN, UNBUILT]] * 2, targets={"csv": {"max_gap": 1}}) == "#s"
+    judged = Judged(nightly(lasting(600, 100)), targets={"csv": {"min_seconds": 200}})
+    assert [each.proves for each in judged.results] == [True, False]
+    assert judged.nights[0].min_seconds == 200
+
+
+def test_only_a_clean_result_that_counted_makes_the_usual():
+    usual = [result(coverage=1000)] * 3
+    crashes = [result("crash", coverage=200)] * 4
+    assert marks(*usual, *crashes, result(coverage=199)) == "###xxxxs"
+    assert (
+        marks(*usual, *[[result(coverage=200), UNBUILT], result(coverage=1000, seconds=1)] * 4, result(coverage=199))[
+            -1
+        ]
+        == "s"
+    )
+
+
+def test_each_night_says_when_it_was_and_why_it_did_not_count():
+    figures = [result(coverage=1000)] * 3
+    misses = [result(kept=1), result(coverage=1, seconds=5), UNBUILT, result("crash")]
+    pushed = attempt(7, job(result("crash")), event="push")
+    nights = Judged([*nightly(*figures, *misses), pushed]).nights
+    assert [each.night for each in nights] == [on(day) for day in range(8)]
+    assert [each.min_seconds for each in nights] == [300] * 7 + [0]
+    assert [(each.shortfall, each.cause) for each in nights[3:6]] == [
+        (Shortfall.STUB, None),
+        (Shortfall.TOO_SHORT, None),
+        (None, Cause.DID_NOT_START),
+    ]
+
+
+def test_a_target_knows_its_jobs_and_its_nights():
+    target = Judged(nightly([CLEAN, CLEAN], [UNBUILT])).targets["csv"]
+    assert target.jobs == (("w", "job0", on(1)), ("w", "job1", on(0)))
+    assert [target.mark(on(day)) for day in (-1, 0, 1, 2)] == [".", "#", "n", "."]
+
+
+def test_a_later_level_does_not_take_back_the_nights_of_an_earlier_one():
+    nights = [result(coverage=value) for value in (1000, 1000, 1000, 100, 100, 100, 10)]
+    levels = [ruling("accept-level", "csv", 4, since=on(3)), ruling("accept-level", "csv", 6, since=on(3))]
+    assert marks(*nights, rulings=levels) == "#" * 7
 
 
 def test_a_job_that_is_absent_or_left_out_is_not_among_them():
@@ -276,3 +335,51 @@ def test_packages_that_share_a_targets_name_are_told_apart_from_the_first_night(
     assert list(Judged([attempt(0, go("x/a"), go("y/a"))]).marks) == ["x/a/Fuzz", "y/a/Fuzz"]
     assert Judged([attempt(0, go("m/a")), attempt(1, go("m/b"))]).marks == {"Fuzz": "##"}
     assert Judged([both, attempt(2, go(""))]).marks["Fuzz"] == "u"
+
+
+def test_a_package_is_known_by_its_last_part_and_by_every_run():
+    def go(day, *scopes):
+        return attempt(day, *(job(result(target="Fuzz", scope=f"host/m/{each}"), name=each) for each in scopes))
+
+    assert list(Judged([go(0, "a", "b"), go(1, "b", "c")]).marks) == ["a/Fuzz", "b/Fuzz", "c/Fuzz"]
+
+
+def test_a_guess_narrows_a_steps_targets_to_those_of_its_name():
+    scoped = [result(target="Fuzz", scope=scope) for scope in ("x/a", "y/a")]
+    judged = Judged([attempt(0, job(CLEAN, *scoped)), attempt(1, job(guess(target="Fuzz")))])
+    assert judged.marks == {"csv": "#", "x/a/Fuzz": "#n", "y/a/Fuzz": "#n"}
+
+
+def test_a_clean_step_with_no_name_counts_only_for_the_target_of_that_step():
+    first = attempt(0, job(result(step="A"), result(target="json", step="B")))
+    assert Judged([first, attempt(1, job(guess("clean", step="B")))]).marks == {"csv": "#", "json": "##"}
+    unclear = Judged([first, attempt(1, job(guess("clean", step="C")))]).nights[-1]
+    assert (unclear.mark, unclear.shortfall) == ("u", Shortfall.TARGET_UNCLEAR)
+
+
+def test_a_report_beside_the_fuzzing_marks_one_target():
+    loop = job(CLEAN, result(target="json"), guess("crash", "aside", step="Merge"))
+    assert [each.target for each in Judged([attempt(0, loop)]).results] == ["csv", "json", "csv"]
+
+
+def test_a_skipped_matrix_takes_the_names_of_its_jobs_and_only_a_whole_job_is_one():
+    first = attempt(0, job(result(target="json"), name="other"), job(CLEAN, name="asan (csv)"))
+
+    def after(**keys):
+        tonight = attempt(1, job(name="other"), job(guess(**keys), name="asan"))
+        return [(each.job_name, each.target, each.crashes) for each in Judged([first, tonight]).results[2:]]
+
+    assert after(named="none", step="") == [("asan (csv)", "csv", ())]
+    assert after(step="") == [("asan", "guess", ())]
+
+
+def test_a_target_that_a_log_named_stays_though_another_job_only_guesses_it():
+    guessed = attempt(1, job(guess(target="csv"), name="new"))
+    assert "csv" in Judged([*nightly(CLEAN), guessed, attempt(9, job(result(target="json")))]).targets
+
+
+def test_a_guessed_target_lapses_by_its_own_cadence_and_only_by_nights_with_jobs():
+    first = attempt(0, job(guess()))
+    other = job(CLEAN, name="other")
+    assert "guess" in Judged([first, attempt(9), attempt(10, other, event="push")]).targets
+    assert "guess" in Judged([first, attempt(9, other)], targets={"guess": {"every": 7}}).targets

@@ -23,14 +23,15 @@ from ledger.errors import LedgerError
 from ledger.model.base import READERS
 from ledger.model.causes import Cause
 from ledger.model.decisions import FindingFile
-from ledger.model.evidence import IssueLink, ListedAttempt, Lost, SyncCheckpoint, UnreadStep
+from ledger.model.evidence import IssueLink, ListedAttempt, Lost, SyncCheckpoint, Tally, UnreadStep
 from ledger.model.questions import Release
 from ledger.rules import campaigns, completeness, criteria, rounds, unknowns
 from ledger.rules.assessment import assess
 from ledger.rules.criteria import CampaignEvidence
 from ledger.rules.links import issue_numbers
 from ledger.rules.records import Blocker, ReplayState
-from ledger.rules.verdict import Answer, Case, judge
+from ledger.rules.verdict import Answer, Case, Caveat, judge
+from ledger.text import digest
 
 NIGHTLY = ("clock", "findings")
 FIXED = finding(state="fixed", fixes=(FIX,), fixed=on(0))
@@ -113,6 +114,43 @@ def test_an_adopted_fix_blocks_only_where_it_is_known_to_be_lacking():
     assert not verdict(records, release=release({(FIX,): False})).met
 
 
+def test_each_finding_that_matters_to_the_release_is_listed_with_why():
+    waived = finding("waived", state="wontfix")
+    blocking = finding("blocking")
+    lacking = finding("lacking", state="fixed", fixes=(FIX,), fixed=on(0))
+    unplaced = finding("unplaced", state="fixed", fixes=("#7",), fixed=on(0))
+    later = finding("later", introduced="abcdef1")
+    records = clean_nights(28).records([waived, blocking, lacking, unplaced, later])
+    placed = release({(FIX,): False, ("abcdef1",): False})
+    judged = verdict(records, names=["findings"], release=placed, caveats=[Caveat.OTHER_BRANCHES])
+    assert judged.criteria == [criteria.FindingsResult([blocking], [lacking], [unplaced], [later])]
+    assert judged.unknowns == [unknowns.CommitUnplaced(commit(5), ("unplaced",))]
+    assert (judged.assessment.records, judged.release, judged.caveats) == (records, placed, [Caveat.OTHER_BRANCHES])
+
+
+def test_a_blocking_finding_or_a_lacking_fix_alone_fails_the_findings():
+    assert not verdict(clean_nights(28).records([finding()]), names=["findings"]).met
+    assert verdict(clean_nights(28).records([finding(state="wontfix")]), release=release()).met
+
+
+def test_a_waiver_lapses_by_the_day_of_the_verdict():
+    answers = [verdict(clean_nights(28).records([finding(state="wontfix", until=on(day))])).met for day in (27, 28)]
+    assert answers == [False, True]
+
+
+def test_whether_the_release_was_fuzzed_matters_only_to_a_clock_that_is_met():
+    unplaced = release(was_fuzzed=None)
+    assert verdict(release=unplaced).unknowns == [unknowns.CommitUnplaced(commit(5))]
+    assert verdict(release=unplaced, names=["findings"]).met
+    assert verdict(release=unplaced, today=27).answer == Answer.NOT_MET
+
+
+def test_only_the_criteria_that_were_asked_for_are_judged():
+    records = clean_nights(28, criteria={"identity": {}, **CAMPAIGN["criteria"]}).records()
+    clock, findings = verdict(records).criteria
+    assert (clock.name, clock.stalls, findings.name) == ("clock", [], "findings")
+
+
 # What is unaccounted for.
 
 
@@ -132,6 +170,16 @@ def test_nights_that_are_not_synced_are_unknown_and_no_reset():
 )
 def test_a_sync_vouches_only_for_its_day_its_settings_and_its_branch(keys):
     assert missing(clean_nights(28).records(checkpoint=checkpoint(40, **keys)), 40)
+
+
+def test_a_sync_accounts_for_the_nights_before_its_own_day():
+    assert missing(clean_nights(28).records(checkpoint=checkpoint(35)), 40) == [unknowns.NotSynced(on(34))]
+
+
+def test_an_attempt_of_today_is_owed_and_one_of_a_later_day_is_not():
+    records = clean_nights(28).records(listed=[listed(28), listed(29, run=100)])
+    assert missing(records) == [unknowns.AttemptsUnread((listed(28),))]
+    assert completeness.running(records) == []
 
 
 def test_a_run_that_is_unfinished_or_from_elsewhere_does_not_cover_yesterday():
@@ -189,8 +237,8 @@ def test_a_log_that_cannot_be_read_is_unknown_unless_it_is_history_or_never_owed
     assert without_logs("missing", rulings=[ruling("accept", "run 0, attempt 1")]) == []
     assert without_logs("missing", outcome="interrupted", readers=1) == []
     assert without_logs("missing", outcome="interrupted") == without_logs("missing", readers=1) == [0]
-    (unknown,) = missing(Judged([attempt(27, job(result("unproven"), log="missing"))]).records())
-    assert isinstance(unknown, unknowns.LogsUnread)
+    records = Judged([attempt(27, job(result("unproven"), log="missing"))]).records()
+    assert missing(records) == [unknowns.LogsUnread(tuple(records.runs))]
 
 
 def test_an_unread_step_of_the_latest_run_or_night_is_unknown():
@@ -206,6 +254,7 @@ def test_an_unread_step_of_the_latest_run_or_night_is_unknown():
 
 def test_evidence_from_after_today_is_unknown():
     assert missing(clean_nights(30).records()) == [unknowns.DatedAfterToday(on(29))]
+    assert unknowns.DatedAfterToday(on(29)) in missing(Judged([attempt(29)]).records())
     assert missing(clean_nights(28).records(newest_local=on(29))) == [unknowns.DatedAfterToday(on(29))]
     assert missing(clean_nights(29).records(newest_local=on(28))) == []
 
@@ -228,8 +277,8 @@ def test_the_runs_matter_to_the_clock_and_the_findings_and_otherwise_only_when_a
 def test_an_id_may_be_cut_to_any_unique_start():
     assessment = assess(clean_nights(1).records([finding("csv"), finding("csv-1"), finding("json-1")]), on(1))
     assert (assessment.find("csv").id, assessment.find(" J").id) == ("csv", "json-1")
-    for prefix in ("cs", "x", ""):
-        with pytest.raises(LedgerError):
+    for prefix, message in (("cs", "csv-1"), ("x", "`fuzz-ledger list`"), ("", "No finding")):
+        with pytest.raises(LedgerError, match=message):
             assessment.find(prefix)
 
 
@@ -254,6 +303,8 @@ def campaign(runs, findings=(), sightings=(), placed=None):
         ([campaign_run(seconds=1800), campaign_run(seconds=1800, source="import")], 1800),
         ([campaign_run(seconds=1800), campaign_run(seconds=1800, source="import", executions=6)], 0),
         ([campaign_run(seconds=1800, source="import", hour=hour) for hour in (0, 1)], 0),
+        ([campaign_run(seconds=1800, source="import", host=host) for host in "ab"], 1800),
+        ([campaign_run(seconds=1800, hour=1), campaign_run(seconds=3600, source="import")], 0),
         ([campaign_run(dirty=True)], 3600),
         ([campaign_run(dry_run=True)], 3600),
         ([campaign_run(outcome="interrupted")], 3600),
@@ -292,6 +343,30 @@ def test_every_campaign_crash_must_be_waived_or_fixed_in_this_code(bug, day, has
     assert campaign([campaign_run()], [bug], [sighting(day, source="campaign")], placed).met is met
 
 
+def test_a_campaigns_result_shows_what_counted_and_what_did_not():
+    runs = [campaign_run(), campaign_run(hour=1, source="import"), campaign_run(dirty=True)]
+    twin = finding("twin", state="duplicate", duplicate_of="bug")
+    judged = campaign(runs, [finding(), twin], [sighting(1, finding="twin")])
+    approval = criteria.Approval("csv", 7200, 0, ["bug"], runs[:2], runs[2:])
+    assert judged == criteria.CampaignResult(1, commit(5), [approval], None)
+
+
+def test_no_campaign_speaks_for_no_commit():
+    records = clean_nights(28, **CAMPAIGN).records()
+    (judged,) = verdict(records, names=["campaign"], campaign=CampaignEvidence([campaign_run()])).criteria
+    assert (judged.commit, judged.met) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("runs", "is_unplaced", "unknown"), [([], True, True), ([], False, False), ([campaign_run()], True, False)]
+)
+def test_a_campaign_that_cannot_be_placed_is_unknown_unless_another_suffices(runs, is_unplaced, unknown):
+    records = clean_nights(28, **CAMPAIGN).records()
+    placed = release(campaign_is_unplaced=is_unplaced)
+    judged = verdict(records, names=["campaign"], release=placed, campaign=CampaignEvidence(runs))
+    assert judged.unknowns == ([unknowns.CommitUnplaced(commit(5))] if unknown else [])
+
+
 # Rounds.
 
 
@@ -305,6 +380,34 @@ def test_identity_is_of_the_cases_that_could_be_compared():
     assert not identity(round_of(same=994, differ=5)).met
     assert not identity(round_of(reference=5)).met
     assert not identity().met
+
+
+def test_identity_adds_up_every_engine():
+    assert rounds.identity([Tally(same=1, differ=2), Tally(same=1)]) == 50
+
+
+def test_identity_names_the_full_round_and_the_rechecks_since():
+    every = [round_of(same=9), round_of("r2", same=9), round_of("r3", differ=1, crashing=("7",))]
+    failures = [("csv", "7")]
+    assert identity(*every) == criteria.IdentityResult(99.5, every[1], 100, every[2:], failures)
+    assert identity(*every, min_cases=10) == criteria.IdentityResult(99.5, None, None, every, failures)
+
+
+def test_each_round_engine_and_finding_has_its_own_sighting():
+    tally = Tally(differing=("7",))
+    both = round_of().model_copy(update={"engines": {"csv": tally, "dot": tally}})
+    file = FindingFile(targets=("all",), seeds=("7",))
+    index = rounds.RoundIndex([both, both.model_copy(update={"name": "r2"})], [file])
+    seen = index.sightings("a", file) + index.sightings("b", file)
+    assert len({each.key for each in seen}) == len({each.signature for each in seen}) == 8
+    # Decisions store these keys.
+    assert (seen[0].key, seen[0].logged_as) == (f"round-{digest('r1', 'r1', 'a', 'csv', size=8)}", "csv")
+
+
+def test_a_difference_with_no_seeds_passes_once_other_findings_have_every_differing_seed():
+    each = round_of(same=1, differing=("7",))
+    index = rounds.RoundIndex([each], [FindingFile(targets=("csv",), seeds=("7",))])
+    assert index.passes(each, FindingFile(kind="difference", targets=("csv",)))
 
 
 def test_a_recheck_does_not_prove_identity():

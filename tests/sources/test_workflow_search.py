@@ -1,12 +1,11 @@
 """Rule 20: which workflows settings have to name."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 
 import pytest
 from support.history import History
 from support.hub import REPO, TOKEN, serving
 
-from ledger.rules.schedule import Cron, cadence
 from ledger.sources.github import runs
 from ledger.sources.github.client import Client
 from ledger.sources.sync import workflows
@@ -97,11 +96,3 @@ def test_runs_of_a_renamed_workflow_are_still_listed():
     with serving(history.world) as hub:
         listing = runs.list_runs(Client(REPO, hub.url, TOKEN), "fuzz.yml", date.min)
     assert (len(listing.runs), listing.exists) == (2, False)
-
-
-@pytest.mark.parametrize(
-    ("cron", "expected"),
-    [("0 3 * * *", (1, 3)), ("0 3 * * 1-5", (1, 3)), ("0 3 * * 6", (7, 7)), ("0 3 1 * *", (7, 7)), ("no", (1, 3))],
-)
-def test_cadence_is_at_most_weekly(cron, expected):
-    assert cadence([Cron(cron)], datetime(2031, 3, 4, tzinfo=UTC)) == expected
