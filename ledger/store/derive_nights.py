@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -28,7 +29,9 @@ from ledger.store.rows import DOCUMENT, MEMO, NIGHT, RESULT, RUN, SIGHTING, amon
 # The history is kept after each of these last nights, which re-runs and late logs change, and after each month's
 # first. Judging starts again from the latest that is older than the change.
 KEPT_HISTORIES = dt.timedelta(days=7)
+FIRST_NIGHTS = 14
 _HISTORY = "history after "
+_HINDSIGHT = "hindsight"
 
 
 @dataclass(slots=True)
@@ -183,10 +186,20 @@ def _roster(targets: list[Target]) -> set[tuple[str, str, str]]:
     return {(target.name, job.workflow, job.name) for target in targets if target.is_real for job in target.jobs}
 
 
+def _likely_hindsight(queries: Queries, rulings: Rulings) -> Hindsight:
+    """What it was last time. Failing that, the first weeks nearly always show it, which saves judging years twice."""
+    if kept := rows.memo(queries.connection, _HINDSIGHT):
+        return _json_form(Hindsight).validate_json(kept)
+    judge = NightJudge(queries.settings, rulings, History(), Hindsight())
+    for night, attempts in islice(_attempts_by_night(queries, dt.date.min), FIRST_NIGHTS):
+        judge.judge(night, attempts)
+    return judge.history.hindsight()
+
+
 def derive_nights(queries: Queries, rulings: Rulings, since: dt.date) -> NightsChanged:
     deriver = _Deriver(queries, rulings)
     changed = NightsChanged(since)
-    hindsight = _json_form(Hindsight).validate_json(rows.memo(queries.connection, "hindsight") or "{}")
+    hindsight = _likely_hindsight(queries, rulings)
     # Names can change the bars, but nothing changes the names, so a third time settles it.
     for _ in range(3):
         shown = deriver.derive(changed, hindsight)
@@ -194,5 +207,5 @@ def derive_nights(queries: Queries, rulings: Rulings, since: dt.date) -> NightsC
             break
         hindsight = shown
         changed.since = dt.date.min
-        rows.set_memo(queries.connection, "hindsight", _json_form(Hindsight).dump_json(shown).decode())
+    rows.set_memo(queries.connection, _HINDSIGHT, _json_form(Hindsight).dump_json(hindsight).decode())
     return changed

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 from pydantic_core import to_json
@@ -25,6 +26,10 @@ def _json_list(values: tuple[Any, ...]) -> str:
 
 sqlite3.register_adapter(tuple, _json_list)
 sqlite3.register_adapter(dt.date, cache(dt.date.isoformat))
+# sqlite3 can store these as they are, but first searches each value for an adapter, which takes longer than storing it.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(records.Mark, str)
+sqlite3.register_adapter(NoneType, cache(lambda nothing: nothing))
 
 
 def table_of(model: type[SQLModel]) -> Table:
