@@ -69,6 +69,8 @@ def commands(history, repo):
         "list",
         "render --check",
         "rounds",
+        "health",
+        "gate --offline --receipt ../receipt.md",
         "issues --dry-run",
         "init",
         "--help",
@@ -78,7 +80,6 @@ def commands(history, repo):
     yield "show", measure(repo, ["show", ids[0]])
     yield "triage", measure(repo, ["triage", log])
     yield "report", measure(repo, ["report", "--out", "../site"], 3)
-    yield "repro", measure(repo, ["repro", ids[0]], 3)
     yield "campaign, around the fuzzer", measure(repo, ["campaign", "--target", "a", "--seconds", "1"], 3)
     yield (
         "import, a campaign",
@@ -91,7 +92,10 @@ def commands(history, repo):
             lambda n: ["record", "--target", f"new{n}", "--log", repo.outside("b.log", crashed(function=f"new{n}"))],
         ),
     )
+    repo.write("src/lib.rs", "// The fix.\n")
+    repo.commit()
     yield "close", measure(repo, lambda n: ["close", f"new{n}", "--fix", "HEAD", *TEST])
+    yield "repro, around the fuzzer", measure(repo, lambda n: ["repro", f"new{n}"], 3)
     yield (
         "render",
         measure(repo, ["render"], before=lambda: repo.run("record", "--target", "x", "--title", next(serial))),
@@ -103,6 +107,11 @@ def commands(history, repo):
     twice = [repo.json("record", "--target", "y", "--title", "a", "--date", f"2026-01-0{n}")["id"] for n in (1, 2)]
     yield "split", measure(repo, ["split", twice[0], "--run", repo.json("show", twice[0])["sightings"][1]["key"]], 1)
     yield "retire", measure(repo, lambda n: ["retire", f"parser_{n}", "--reason", "Gone."])
+    yield "rename", measure(repo, lambda n: ["rename", f"parser_1{n}", f"reader_{n}"], 1)
+    yield "seal", measure(repo, ["seal"], 3)
+    repo.set('nights_from = ["schedule", "log"]')
+    repo.run("status")
+    yield "night", measure(repo, lambda n: ["night", repo.outside("n.log", clean("parser_9", 600 + n))], 3)
     yield "demo", measure(repo, lambda n: ["demo", "--out", repo.root.with_name(f"demo{n}")], 3)
 
 

@@ -1,39 +1,31 @@
 """Builds ledgers of a given size, by syncing made-up histories."""
 
 from contextlib import contextmanager
+from datetime import date
 
-from support.history import History
+from support.history import History, day
 from support.hub import serving
-from support.repo import Repo
+from support.repo import TEST, Repo
 from support.world import commit_id
 
-from ledger.model.decisions import Decision
-from ledger.store.changes import Changes
-from ledger.store.ledger import Ledger
-from ledger.store.workspace import Workspace
+FIXES = 10
 
 
 @contextmanager
 def ledger_of(root, nights, targets, findings):
-    """Every finding was fixed the next day, and the last 40 nights are clean."""
+    """Ten commits fixed every finding between them, and the last 40 nights are clean. Last night is still to come."""
     history = History(nights, [f"parser_{n}" for n in range(targets)], last=2)
     for n in range(findings):
         ago = nights - n * (nights - 42) // findings
-        history.crash(ago, history.targets[n % targets], function=f"function_{n}", data=b"input %d" % n)
+        history.crash(ago, history.targets[n % targets], function=f"function_{n}", inline=False)
     with serving(history.world) as hub:
         repo = Repo.create(root, hub)
-        repo.run("sync")
-        with Ledger(workspace := Workspace(root)) as ledger:
-            changes = Changes(workspace)
-            for finding in ledger.standing().findings.values():
-                fix = commit_id((workspace.today - finding.found).days - 1)
-                decision = Decision(
-                    action="fix", date=finding.found, fixes=(fix,), test="tests/seeds.rs", covers=(finding.own[0].key,)
-                )
-                changes.finding(
-                    finding.id, finding.as_file().model_copy(update={"decision": (decision,)}), restricted=False
-                )
-            changes.write()
+        found = sorted(repo.synced()["findings"], key=lambda finding: finding["found"])
+        size = findings // FIXES
+        for start in range(0, findings, size):
+            batch = found[start : start + size]
+            ago = (day(0) - date.fromisoformat(batch[-1]["found"])).days
+            repo.run("close", *(finding["id"] for finding in batch), "--fix", commit_id(ago - 1), *TEST)
         repo.run("sync")
         repo.run("render")
         repo.commit()

@@ -7,11 +7,15 @@ import shlex
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.history import crashed
 
 from ledger.logs import scan, transcript
 from ledger.logs.engines import ENGINES, crash_input_kind, engine_command, implicit_seed_folder
 from ledger.logs.read import read_log
 from ledger.logs.signature import fingerprints
+from ledger.logs.standalone import read_standalone
 
 LOGS = Path(__file__).parent
 START = "INFO: Seed: 1\n#2\tINITED cov: 9 ft: 9 corp: 2/2b exec/s: 0 rss: 1Mb\n"
@@ -310,3 +314,9 @@ def test_lines_of_all_logs_shuffled_and_cut_are_read_without_an_error():
             lines[index] = lines[index][: chance.randrange(len(lines[index]))]
         for crash, _ in fingerprints(crashes(b"".join(lines)), "target", "", "", "x"):
             assert crash.title
+
+
+@given(st.binary(max_size=300), st.binary(max_size=300))
+def test_crash_is_found_whatever_surrounds_it(before, after):
+    log = before + b"\n" + crashed().encode() + after
+    assert read_standalone(io.BytesIO(log)).reading.outcome == "crash"
