@@ -46,7 +46,7 @@ def keep_safe(ledger: Ledger, result: CommandResult, *, seal_again: bool = False
     if kept.withdrawn:
         result.messages += _about_withdrawal(ledger, kept)
     if kept.problem:
-        result.errors.append(f"{kept.problem} What could not be sealed is in {ledger.settings.private_folder} only.")
+        result.errors.append(f"{kept.problem} Whatever was not sealed stays where it was.")
         result.exit_code = result.exit_code or kept.problem.exit_code
 
 

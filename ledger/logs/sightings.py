@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ledger.logs.outcome import Reading
 from ledger.logs.signature import fingerprints
-from ledger.model.evidence import Details, Expiry, Fingerprint, Result
+from ledger.model.evidence import Details, Fingerprint, Result
 from ledger.text import blob_id
 
 
@@ -17,7 +17,6 @@ class Found:
     target: str
     details: Details
     data: bytes | None = None
-    expiry: Expiry | None = None
 
     def keep(self, data: bytes) -> None:
         self.data = data

@@ -151,7 +151,7 @@ class LocalSighting(Evidence):
 
 
 class Expiry(Evidence):
-    """When GitHub deletes the artifact that holds a restricted input."""
+    """When GitHub deletes the artifact that holds a restricted input. Only format 1 wrote these."""
 
     folder = "expiry"
     sighting: Key

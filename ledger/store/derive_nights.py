@@ -189,7 +189,7 @@ def _roster(targets: list[Target]) -> set[tuple[str, str, str]]:
 def _likely_hindsight(queries: Queries, rulings: Rulings) -> Hindsight:
     """What it was last time. Failing that, the first weeks nearly always show it, which saves judging years twice."""
     if kept := rows.memo(queries.connection, _HINDSIGHT):
-        return _json_form(Hindsight).validate_json(kept)
+        return TypeAdapter(Hindsight).validate_json(kept)
     judge = NightJudge(queries.settings, rulings, History(), Hindsight())
     for night, attempts in islice(_attempts_by_night(queries, dt.date.min), FIRST_NIGHTS):
         judge.judge(night, attempts)

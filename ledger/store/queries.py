@@ -245,7 +245,7 @@ class Queries:
             targets = [target for target, start in since.items() if start == day]
             wanted = (among(RESULT.target, targets), RESULT.night >= day, RESULT.counted)
             query = select(RESULT.target, func.sum(RESULT.seconds)).where(*wanted).group_by(RESULT.target)
-            seconds |= {target: total for target, total in self.connection.execute(query)}
+            seconds |= dict(self.connection.execute(query).all())
         return seconds
 
     # Campaigns.

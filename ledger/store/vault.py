@@ -10,6 +10,7 @@ from ledger.errors import LedgerError
 from ledger.store import files
 from ledger.store.documents import SEALED_KINDS, SEALED_NAME, Document
 from ledger.store.ledger import Ledger
+from ledger.store.workspace import SETTINGS
 from ledger.text import blob_id, digest, one_line, some
 
 _FOLDERS = {kind: folder for folder, kind in SEALED_KINDS.items()}
@@ -20,13 +21,10 @@ class CannotOpen(LedgerError):
     """There is no key on this machine that fits, or the file is damaged."""
 
 
-def who_can_open(recipients: Sequence[str]) -> str:
+def _owner(key: str) -> str:
     """An SSH key is best known by the comment after it."""
-    names = []
-    for key in recipients:
-        words = key.split(maxsplit=2)
-        names.append(one_line(words[2] if len(words) == 3 else key, 70))
-    return f"whoever holds the key of {some(names) or 'a former recipient'} can open it"
+    words = key.split(maxsplit=2)
+    return one_line(words[2] if len(words) == 3 else key, 70)
 
 
 class Vault:
@@ -54,6 +52,11 @@ class Vault:
         name = SEALED_NAME.fullmatch(document.name)
         return bool(name and name["recipients"] == self._recipients_digest)
 
+    def _who_can_open(self, document: Document) -> str:
+        if not self.is_sealed_to_all(document):
+            return f"it was sealed to earlier recipients, whom `git log -p {SETTINGS}` names"
+        return f"whoever holds the key of {some(list(map(_owner, self.recipients)))} can open it"
+
     def sealed(self, kind: str, key: str, content: bytes) -> dict[Path, bytes]:
         """The files to write."""
         import pyrage
@@ -71,7 +74,7 @@ class Vault:
         shown = self.ledger.workspace.name(path)
         if not self._identities:
             raise CannotOpen(
-                f"{shown} is sealed, and there is no key at {key_file()}: {who_can_open(self.recipients)}. "
+                f"{shown} is sealed, and there is no key at {key_file()}: {self._who_can_open(document)}. "
                 f"If your key is elsewhere, set {KEY_VARIABLE}."
             )
         try:
@@ -79,7 +82,7 @@ class Vault:
         except (pyrage.DecryptError, OSError) as error:
             raise CannotOpen(
                 f"{shown} could not be opened ({one_line(str(error), 80)}). Either it is damaged, and must be restored "
-                f"from git, or the key on this machine does not fit: {who_can_open(self.recipients)}."
+                f"from git, or the key on this machine does not fit: {self._who_can_open(document)}."
             ) from None
         if blob_id(content) != document.blob:
             raise CannotOpen(f"{shown} is damaged: it does not hold what its name says. Restore it from git.")

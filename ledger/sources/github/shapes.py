@@ -83,7 +83,6 @@ class Artifact(Reference):
     size_in_bytes: int = 0
     expired: bool = False
     created_at: AwareDatetime | None = None
-    expires_at: AwareDatetime | None = None
 
 
 S = TypeVar("S", bound=Shape)

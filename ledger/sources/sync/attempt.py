@@ -19,7 +19,7 @@ from ledger.logs.steps import JobLog
 from ledger.logs.unread import widened, with_wildcards
 from ledger.model.base import READERS
 from ledger.model.causes import Cause
-from ledger.model.evidence import Attempt, Expiry, Job, UnreadStep
+from ledger.model.evidence import Attempt, Job, UnreadStep
 from ledger.model.settings import Settings, matches
 from ledger.sources.github import shapes
 from ledger.sources.github.artifacts import Artifacts
@@ -93,8 +93,6 @@ def _fetch_inputs(artifacts: Artifacts, everything: Sequence[Found]) -> str | No
         for found in everything:
             if fetched := _input_of(artifacts, found, everything):
                 found.keep(fetched.data)
-                if expires := fetched.artifact.expires_at:
-                    found.expiry = Expiry(sighting=found.fingerprint.key, expires=expires.date())
     except Halted:
         raise
     except CannotTell as error:
