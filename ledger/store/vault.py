@@ -10,7 +10,6 @@ from ledger.errors import LedgerError
 from ledger.store import files
 from ledger.store.documents import SEALED_KINDS, SEALED_NAME, Document
 from ledger.store.ledger import Ledger
-from ledger.store.workspace import SETTINGS
 from ledger.text import blob_id, digest, one_line, some
 
 _FOLDERS = {kind: folder for folder, kind in SEALED_KINDS.items()}
@@ -53,9 +52,10 @@ class Vault:
         return bool(name and name["recipients"] == self._recipients_digest)
 
     def _who_can_open(self, document: Document) -> str:
-        if not self.is_sealed_to_all(document):
-            return f"it was sealed to earlier recipients, whom `git log -p {SETTINGS}` names"
-        return f"whoever holds the key of {some(list(map(_owner, self.recipients)))} can open it"
+        owners = some(list(map(_owner, self.recipients))) or "none"
+        if self.is_sealed_to_all(document):
+            return f"whoever holds the key of {owners} can open it"
+        return f"it was sealed before the recipients became {owners}, and opens for those listed at that time"
 
     def sealed(self, kind: str, key: str, content: bytes) -> dict[Path, bytes]:
         """The files to write."""

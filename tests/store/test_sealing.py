@@ -139,7 +139,7 @@ def test_one_step_adds_a_maintainer_with_an_ssh_key_and_nothing_else_seals_to_th
     settings = edited.root / "findings/ledger.toml"
     settings.write_text(settings.read_text().replace('["age1', f'["{public.read_text().strip()}", "age1'))
     edited.run("sync")
-    elsewhere(edited, "second").refuses("disclose", "csv", says="second@example")
+    elsewhere(edited, "second").refuses("disclose", "csv", says="sealed before the recipients became second@example")
 
     repo.run("seal", "--add", public)
     assert len(sealed(repo)) == 3
