@@ -83,6 +83,8 @@ def gate(
     """Check the exit criteria for a release."""
     revision = None if commit is None else words(commit, "--commit")
     surroundings = _look_around(revision, online=not offline)
+    if only != ["identity"]:
+        surroundings.start_listing()
     from ledger.commands.gate import Gate, whole_ledger
 
     with whole_ledger(surroundings) as ledger:

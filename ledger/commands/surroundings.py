@@ -60,6 +60,14 @@ class Surroundings:
             self._hosted = Hosted(Client.connect(self._repo))
         return self._hosted
 
+    def start_listing(self) -> None:
+        """For a sync that is to come. That reports any failure."""
+        with suppress(CannotTell):
+            if self.settings.workflows and (hosted := self.github()):
+                from ledger.sources.github import runs
+
+                runs.ask_ahead(hosted.client, self.settings.workflows)
+
     def _github_in_place_of_git(self) -> Hosted | None:
         """Where git cannot fetch, GitHub will be asked about the commit too. Asking now saves the wait."""
         hosted = self.github()

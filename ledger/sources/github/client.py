@@ -3,7 +3,8 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
@@ -72,6 +73,11 @@ class _TimedOut(_Unreachable):
 def _origin(url: str) -> tuple[str, str]:
     parts = urlsplit(url)
     return parts.scheme, parts.netloc.lower()
+
+
+def first_page(path: str, size: int = PAGE_SIZE) -> str:
+    separator = "&" if "?" in path else "?"
+    return f"{path}{separator}per_page={size}"
 
 
 def _parsed(response: requests.Response) -> Any:
@@ -150,6 +156,7 @@ class Client:
         self._halted: str | None = None
         self._failures_in_a_row = 0
         self._options_by_origin: dict[tuple[str, str], Any] = {}
+        self._asked_ahead: dict[str, Future[tuple[Any, str | None]]] = {}  # By URL.
 
     @classmethod
     def connect(cls, repo: str) -> "Client":
@@ -166,8 +173,20 @@ class Client:
         self._halted = self._halted or why
         return Halted(self._halted)
 
+    def ask_ahead(self, paths: Iterable[str]) -> None:
+        """The next request for each of these gets the answer, or the failure, of one that is sent now."""
+        pool = ThreadPoolExecutor(MOST_AT_ONCE)
+        for url in map(self.url, paths):
+            self._asked_ahead[url] = pool.submit(self.call, "GET", url, _page_and_next)
+        pool.shutdown(wait=False)
+
+    def _page(self, url: str) -> tuple[Any, str | None]:
+        if asked := self._asked_ahead.pop(url, None):
+            return asked.result()
+        return self.call("GET", url, _page_and_next)
+
     def get(self, path: str) -> Any:
-        return self.call("GET", self.url(path), _parsed)
+        return self._page(self.url(path))[0]
 
     def find(self, path: str, *absent: int) -> Any:
         """None where GitHub has no such thing. `absent` are further statuses that say so."""
@@ -185,14 +204,13 @@ class Client:
         return self.call("GET", self.url(path), lambda response: _spooled(response, limit))
 
     def pages(self, path: str, size: int = PAGE_SIZE) -> Iterator[Any]:
-        separator = "&" if "?" in path else "?"
-        url: str | None = f"{self.url(path)}{separator}per_page={size}"
+        url: str | None = self.url(first_page(path, size))
         asked = set()
         while url:
             if not self._is_api(url) or url in asked:
                 raise CannotTell("GitHub's listing leads to another host, or in a circle. Check GITHUB_API_URL.")
             asked.add(url)
-            page, url = self.call("GET", url, _page_and_next)
+            page, url = self._page(url)
             yield page
 
     def listing(

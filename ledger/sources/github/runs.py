@@ -1,12 +1,13 @@
 """Lists a repository's runs and their jobs."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from urllib.parse import quote
 
 from ledger.errors import CannotTell
-from ledger.sources.github.client import PAGE_SIZE, Client, Json, Overloaded, Refused
+from ledger.sources.github.client import PAGE_SIZE, Client, Json, Overloaded, Refused, first_page
 from ledger.sources.github.shapes import Job, Repository, Run, shaped
 
 SEARCH_CAP = 1000  # A query that counts as a search yields no more runs than this.
@@ -17,6 +18,15 @@ class Listing:
     runs: list[Run]
     reach: date  # Every run created on or after this date is in it.
     exists: bool = True  # False if GitHub no longer has a workflow of this name, or does not have it yet.
+
+
+def _runs_path(workflow: str) -> str:
+    return f"/actions/workflows/{quote(workflow, safe='')}/runs"
+
+
+def ask_ahead(client: Client, workflows: Iterable[str]) -> None:
+    """Sends the requests that every sync begins with."""
+    client.ask_ahead(["", *(first_page(_runs_path(workflow)) for workflow in workflows)])
 
 
 def repository(client: Client) -> Repository:
@@ -49,7 +59,7 @@ def _among_all_runs(client: Client, workflow: str, back_to: date, *, exists: boo
 def list_runs(client: Client, workflow: str, back_to: date) -> Listing:
     """Filtered listings come from a search index and can be gappy or stale, so nothing is filtered on GitHub's side."""
     try:
-        listing = _runs_at(client, f"/actions/workflows/{quote(workflow, safe='')}/runs", back_to)
+        listing = _runs_at(client, _runs_path(workflow), back_to)
     except Refused as error:
         if error.status != 404:
             raise
