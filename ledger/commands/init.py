@@ -227,7 +227,7 @@ def _about_the_clock(workspace: Workspace, project: _Project, listed: Sequence[W
     clock = f'nights_from = ["{source}"] at the top of {SETTINGS}'
     if campaign := settings.criteria.campaign:
         return [
-            f"Nothing fuzzes on a schedule, so a release needs a campaign: {campaign.hours:g} hours of each of "
+            f"Nothing fuzzes on a schedule, so a release needs a campaign: {campaign.hours:g} h of each of "
             f"{some(campaign.targets)}.",
             f"To count nights from {what}, write {clock}, and remove any weeks = 0.",
         ]

@@ -6,6 +6,7 @@ from pathlib import Path
 import tomlkit
 
 from ledger.commands.result import CommandResult, keep_safe
+from ledger.commands.upgrade import reclassify_memory_errors
 from ledger.errors import LedgerError
 from ledger.model.base import FORMAT
 from ledger.store import files, keys
@@ -63,6 +64,7 @@ def set_up_key(workspace: Workspace, *, in_ci: bool) -> CommandResult:
         return result
     result.files += _add_recipients(workspace, [_first_key(workspace, result)])
     with Ledger(Workspace(workspace.root)) as ledger:
+        reclassify_memory_errors(ledger, result)
         keep_safe(ledger, result)
     return result
 
@@ -70,12 +72,15 @@ def set_up_key(workspace: Workspace, *, in_ci: bool) -> CommandResult:
 def seal(workspace: Workspace, add: Sequence[str], *, in_ci: bool) -> CommandResult:
     added = [key for typed in add for key in _public_keys(typed)]
     keys.recipients(workspace.settings.recipients)
+    is_first_key = bool(added) and not workspace.settings.recipients
     result = CommandResult()
     if added:
         result.files += _add_recipients(workspace, added)
     else:
         result = set_up_key(workspace, in_ci=in_ci)
     with Ledger(Workspace(workspace.root)) as ledger:
+        if is_first_key:
+            reclassify_memory_errors(ledger, result)
         keep_safe(ledger, result, seal_again=True)
         if ledger.settings.recipients and not result.errors:
             result.messages.append(

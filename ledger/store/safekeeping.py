@@ -98,9 +98,24 @@ class _Keeper:
             self.contents[self.workspace.findings / attachment.name(content)] = content
         self.stale += self._locations(attachment.sealed("saved"))
 
+    def _superseded_in_clear(self) -> set[str]:
+        """Format 1 published the text of unexplained failures. A better reading drops their sightings, but not that."""
+        query = self.ledger.query
+        in_clear = (DOCUMENT.kind.in_(attachments.KINDS), DOCUMENT.place == "saved", ~DOCUMENT.sealed)
+        without_sighting = select(DOCUMENT.key).where(*in_clear, DOCUMENT.key.not_in(select(SIGHTING.key)))
+        keys = set(query.connection.scalars(without_sighting))
+        if not keys:
+            return keys
+        # A key starts with that of its attempt.
+        attempts = {key.rpartition("-")[0] for key in keys}
+        jobs = (job for attempt in attempts for reading in query.readings(attempt) for job in reading.jobs)
+        crashes = (crash for job in jobs for result in job.results for crash in result.crashes)
+        restriction = self.ledger.restriction()
+        return keys.intersection(crash.key for crash in crashes if restriction.covers_kind(crash.kind))
+
     def keep_attachments(self) -> None:
         query = self.ledger.query
-        restricted = query.restricted_sightings()
+        restricted = query.restricted_sightings() | self._superseded_in_clear()
         not_plainly_saved = or_(DOCUMENT.place != "saved", DOCUMENT.sealed)
         misplaced = select(DOCUMENT.key).where(DOCUMENT.kind.in_(attachments.KINDS), not_plainly_saved)
         # What belongs to no sighting, as after a switch of branches, stays where it is.

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from pyrage import x25519
 from support.history import History
 from support.repo import Repo
 from support.world import commit_id
@@ -89,3 +90,51 @@ def test_better_readers_read_again_unasked_and_keep_every_id(project):
     repo.hub.requests.clear()
     repo.clone().run("sync")
     assert not [request for request in repo.hub.requests if re.search("logs", str(request))]
+
+
+@pytest.mark.parametrize("step", ["init", "seal --add KEY"])
+def test_debug_check_that_format_1_published_is_withdrawn_without_its_run(old, step):
+    ids = old.status().ids
+    key = str(x25519.Identity.generate().to_public())
+    path = old.root / "findings/evidence/crashes/9000002-1-0e13013b-5dcd980d.json"
+    path.write_text(path.read_text().replace("attempt to add with overflow", "unsafe precondition(s) violated: slice"))
+    assert "git history" in old.run(*step.replace("KEY", key).split()).out
+    status = old.status(*THEN)
+    assert (status.ids, status.states) == (ids, ["fixed", "upstream", "fixed"])
+    assert [each["kind"] for each in status["findings"]] == ["memory", "panic", "memory"]
+    tracked = old.files().values()
+    assert b"first" not in tracked and b"second" in tracked
+    assert not any(b"unsafe precondition" in content or b"worth keeping" in content for content in tracked)
+    assert old.json("show", ids[0])["notes"] == "A note worth keeping."
+
+
+def test_text_of_an_unexplained_failure_is_withdrawn_when_a_better_reading_replaces_it(project):
+    history = History(2)
+    history.crash(2, kind="memory")
+    repo = project(history)
+    repo.run("sync")
+    # As format 1 would have it, had it not understood the report.
+    for path in repo.root.glob("findings/evidence/runs/*/*.json"):
+        attempt = json.loads(path.read_text()) | {"readers": READERS - 1}
+        for result in (result for job in attempt["jobs"] for result in job["results"] if "crashes" in result):
+            key = f"{attempt['run']}-1-0ld"
+            result["crashes"] = [{"key": key, "kind": "unexplained", "signature": "0ld51g"}]
+            details = {"format": 1, "sighting": key, "title": "fuzzing failed", "excerpt": "Invalid write"}
+            repo.write(f"findings/evidence/crashes/{key}-00000000.json", json.dumps(details))
+        path.write_text(json.dumps(attempt))
+    shutil.rmtree(repo.root / "findings/.cache")
+    assert "git history" in repo.run("sync").out
+    assert [each["kind"] for each in repo.status()["findings"]] == ["memory"]
+    assert not any(b"Invalid write" in content for content in repo.files().values())
+
+
+def test_round_from_format_1_can_be_imported_again_though_the_port_crashed_in_it(laptop):
+    results = laptop.outside("r1.jsonl", json.dumps({"seed": 1, "engine": "dot", "outcome": "port_crash"}))
+    laptop.run("import", results, "--round", "r1")
+    (path,) = laptop.root.glob("findings/evidence/rounds/*.json")
+    stored = json.loads(path.read_text()) | {"format": 1}
+    del stored["engines"]["dot"]["crashing"]
+    path.write_text(json.dumps(stored))
+    before = laptop.files()
+    laptop.run("import", results, "--round", "r1")
+    assert laptop.files() == before

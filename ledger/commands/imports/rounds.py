@@ -45,8 +45,9 @@ def _crashing(each: Round) -> dict[str, tuple[str, ...]]:
 
 
 def _refuse_other_results(old: Round, new: Round, *, commit_was_given: bool) -> None:
-    # The digest does not tell a crash of the port from any other difference.
-    same_results = old.digest == new.digest and _crashing(old) == _crashing(new)
+    # The digest does not tell a crash of the port from any other difference, and format 1 did not record them.
+    same_crashes = old.format == 1 or _crashing(old) == _crashing(new)
+    same_results = old.digest == new.digest and same_crashes
     if not same_results or (commit_was_given and old.commit != new.commit):
         raise LedgerError(
             f"There is a round {old.name!r} already, with other results or on another commit. Choose a new name."

@@ -43,6 +43,8 @@ def replay_words(finding: Finding, file: FindingFile) -> str | None:
     """`file` is as `Texts.file` gives it, so a restricted reason is not in it."""
     if not finding.replay:
         return None
+    if finding.replay == ReplayState.FORMAT_1 and finding.proved_by == ProvedBy.REPRO:
+        return "not replayed by a command that is known to crash without the fix"
     words = _REPLAY_WORDS[finding.replay]
     decision = file.last_decision
     if finding.replay == ReplayState.EXCUSED and decision and decision.unreplayed not in (None, WITHHELD_REASON):
