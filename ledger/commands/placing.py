@@ -19,6 +19,14 @@ def _fuzzed_in(ledger: Ledger, clock: Clock) -> list[str]:
     return ledger.query.fuzzed_commits(clock.since)[::-1]
 
 
+def _only_other_refs(ledger: Ledger, clock: Clock, fuzzed: Collection[str]) -> bool:
+    """Every job of the count checked out another commit than its run's, so the default branch may have none of them."""
+    if not clock.since or not fuzzed:
+        return False
+    runs = ledger.assess().records.runs
+    return not any(run.commit in fuzzed for run in runs if run.earns_nights and run.night >= clock.since)
+
+
 def _landmarks(ledger: Ledger, names: Collection[str]) -> Landmarks:
     """Only those that these criteria need, since each may cost a request."""
     query = ledger.query
@@ -46,10 +54,13 @@ def place(ledger: Ledger, placer: Placer, names: Collection[str], *, is_head: bo
     if "clock" not in names:
         return release
     clock = criteria.clock_for(assessment, release)
-    if clock.since == assessment.clock.since:
-        return release
-    # A finding that the release never had does not stop its clock, whose count is then another.
-    return placer.place(replace(landmarks, fuzzed=_fuzzed_in(ledger, clock)), is_head=is_head)
+    if clock.since != assessment.clock.since:
+        # A finding that the release never had does not stop its clock, whose count is then another.
+        landmarks = replace(landmarks, fuzzed=_fuzzed_in(ledger, clock))
+        release = placer.place(landmarks, is_head=is_head)
+    if release.unpublished and release.was_fuzzed is None and _only_other_refs(ledger, clock, set(landmarks.fuzzed)):
+        return placer.by_default_branch(release, landmarks.fuzzed)
+    return release
 
 
 def place_campaign_offline(ledger: Ledger, commit: str) -> Release:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ledger.logs.crash import Crash
 from ledger.logs.names import name_in_loop, run_names
-from ledger.logs.outcome import Reading, Turn, cut_short, failure, read_turn, turns, unexplained
+from ledger.logs.outcome import Reading, Turn, cut_short, failure, had_machine_trouble, read_turn, turns, unexplained
 from ledger.logs.steps import Ending, Part
 from ledger.logs.transcript import EngineRun
 from ledger.model.causes import Cause
@@ -63,7 +63,11 @@ def _failed_afterwards(part: Part, readings: list[Reading]) -> list[Reading]:
     # `timeout --preserve-status` hands on whatever the engine exits with when it is interrupted.
     if last.cause is Cause.TIME_LIMIT and not part.script.hides_status:
         return []
-    reading = failure(part)
+    # A compiler's complaint excuses a target that never started. Where the only one did, it may be its output.
+    if part.script.engine_calls and part.script.sole_target and not had_machine_trouble(part):
+        reading = unexplained(part)
+    else:
+        reading = failure(part)
     if not reading.crashes:
         return []
     return [replace(reading, target=last.target, named=last.named, scope=last.scope)]

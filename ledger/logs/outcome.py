@@ -66,9 +66,13 @@ def unexplained(part: Part) -> Reading:
     return Reading("crash", Cause.FAILED, [crash])
 
 
+def had_machine_trouble(part: Part) -> bool:
+    return any(map(says_machine_trouble, part.section.tail[-12:]))
+
+
 def failure(part: Part) -> Reading:
     """For a known engine's step that failed: a finding, unless another tool owns up to it."""
-    if any(map(says_machine_trouble, part.section.tail[-12:])):
+    if had_machine_trouble(part):
         return Reading("interrupted", Cause.STOPPED_FROM_OUTSIDE)
     died_fuzzing = any(run.fuzzed and not run.end for run in part.engine_runs)
     if part.complaints and not died_fuzzing:

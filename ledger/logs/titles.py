@@ -24,8 +24,8 @@ _CHORES = vocabulary(
 )
 # These are chores as a title's first word. Further on, they may be the part of the project that is fuzzed.
 _CHORE_VERBS = vocabulary(
-    "set prepare cache restore save persist store archive extract compress package pack unpack backup sync fetch pull "
-    "push commit publish deploy release login harden clean free tell send comment issue merge fmt"
+    "set prepare warm cache restore save persist store archive extract compress package pack unpack backup sync fetch "
+    "pull push commit publish deploy release login harden clean free tell send comment issue merge fmt"
 )
 _INPUTS = vocabulary("seed seeds corpus corpora dictionary dictionaries")
 _ERRANDS = vocabulary(
@@ -33,7 +33,7 @@ _ERRANDS = vocabulary(
     "detect update copy show print open create fail fix results logs log output matrix"
 ).union(_CHORE_VERBS, _INPUTS)
 _TESTS = vocabulary("test tests testing differential stress soak mutation mutations property properties random")
-_AND_MORE = re.compile(r"(?i)(\band|&|\+|\bthen) (run|fuzz|test)|^run (and|&) ")
+_AND_MORE = re.compile(r"(?i)(\band|&|\+|\bthen) (run|fuzz|test|soak|stress|differential)|^run (and|&) ")
 _NOT_NEW_INPUT = re.compile(
     r"(?i)\b(regressions?|replay\w*|repro\w*|coverage(?!.guided)|minimi[sz]\w+|prun\w+|smoke)\b"
 )

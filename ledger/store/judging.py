@@ -110,18 +110,22 @@ class Judging:
     def _clean_results(self, name: str, after: dt.date) -> list[CleanResult]:
         evidence = self._for_fixes
         target = evidence.targets[name]
-        columns = ("night", "commit", "workflow", "job", "seed_folders", "max_len", "run", "attempt")
+        columns = ("night", "commit", "workflow", "job", "seed_folders", "loaded", "max_len", "run", "attempt")
         query = rows.columns_for(tables.Result, columns).where(RESULT.target == name, RESULT.night > after)
         query = query.where(RESULT.proves).order_by(RESULT.night, RESULT.position)
         first = target.first.toordinal()
         found = []
-        for night, commit, workflow, job, folders, max_len, run, attempt in self.connection.execute(query).all():
+        for night, commit, workflow, job, folders, loaded, max_len, run, attempt in self.connection.execute(
+            query
+        ).all():
             mark = target.marks[night.toordinal() - first]
             counts = mark == Mark.CLEAN or (mark == Mark.FUZZED_AND_CRASHED and (name, night) not in self._unwaived)
             # While a target was retired it may have been a stub, whose nights prove nothing.
             if counts and not evidence.rulings.was_retired(name, night):
                 in_format_1 = (run, attempt) in self._in_format_1
-                found.append(CleanResult(night, commit, (workflow, job), folders, max_len, in_format_1))
+                # An engine that found no file ran no seed, whatever the commit holds in its folders.
+                run_folders = () if loaded == 0 else folders
+                found.append(CleanResult(night, commit, (workflow, job), run_folders, max_len, in_format_1))
         return found
 
     def _has_a_fix(self, family: Family) -> bool:

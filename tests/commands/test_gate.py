@@ -4,11 +4,12 @@ import json
 import re
 
 import pytest
-from support.history import History, crashed, day, job
+from support.history import History, clean, crashed, day, job
 from support.hub import REPO, serving
 from support.records import campaign_folder
 from support.repo import PAGE, TEST, workflow
 from support.upstream import VIEWS, Upstream
+from support.world import Step, commit_id
 
 SETTINGS = f'format = 2\nrepo = "{REPO}"\nworkflows = ["fuzz.yml"]\nweeks = 1\n'
 CAMPAIGN = '[criteria.campaign]\nhours = 0.1\ntargets = ["csv"]\n'
@@ -210,6 +211,30 @@ def test_sync_lets_an_offline_gate_judge_a_head_that_github_never_saw(project):
     repo.run("sync")
     assert "judged the default branch" in repo.run("gate", "--offline").out
     repo.run("gate", "--offline", "--commit", repo.git("rev-parse", "HEAD"), code=3)
+
+
+@pytest.mark.parametrize(("pinned", "code"), [("5" * 40, 1), (commit_id(33), 0)])
+def test_default_branch_that_stands_in_for_head_must_contain_what_jobs_checked_out(project, pinned, code):
+    history = History(30, targets=("csv",), branches={"5" * 40: commit_id(33)})
+    printed = f"[command]/usr/bin/git log -1 --format=%H\n{pinned}\n"
+    for run in history.nights.values():
+        run.attempts[0][0].steps.insert(0, Step("Check out", printed, "actions/checkout@v7"))
+    repo = project(history)
+    repo.run("sync")
+    assert "judged the default branch" in repo.run("gate", code=code).out
+    repo.run("gate", "--offline", code=3)
+
+
+@pytest.mark.parametrize(("files_found", "state"), [(1, "fixed"), (0, "verifying")])
+def test_night_that_found_no_file_replays_no_seed(team, files_found, state):
+    team.history.crash(10, data=b"boom")
+    log = clean("csv").replace("#12\t", f"INFO: {files_found} files found in seeds\n#12\t")
+    for ago in range(1, 10):
+        team.history.put(ago, job("csv", log))
+    fix = team.change("Check the length", {"src/parse.rs": "checked\n", "seeds/boom": "boom"})
+    team.fuzz(fix, since=9)
+    team.run("close", team.only_finding(), "--fix", fix)
+    assert team.synced().states == [state]
 
 
 def test_crash_in_a_run_on_the_tag_blocks_it_and_outlives_the_run(team):

@@ -145,6 +145,15 @@ def test_length_limit_counts_where_it_was_given_or_may_have_cut_a_seed_short():
     assert runs(fixture("engines/libfuzzer-empty"))[0].max_len is None
 
 
+def test_afl_coverage_is_a_share_of_the_default_map_where_the_target_announces_none():
+    log = (
+        "afl-fuzz++4.21c based on afl by Michal Zalewski\n"
+        "[*] Statistics: 9 new corpus items found, 25.00% coverage achieved, 0 crashes saved, 0 timeouts saved, "
+        "total runtime 0 days, 0 hrs, 19 min, 58 sec\n"
+    )
+    assert runs(log)[0].coverage == 16384
+
+
 def test_afl_does_not_vouch_for_a_folder_with_a_seed_that_it_skipped():
     skipped = "[!] WARNING: Test case results in a timeout (skipping)\n[+] All test cases"
     assert runs(fixture("widget/043").replace("All test cases", skipped))[0].corpus_folders == []

@@ -114,6 +114,8 @@ def test_role(command, role):
     [
         ("Fuzz with the old corpus", Activity.FUZZING),
         ("Build and fuzz", Activity.FUZZING),
+        ("Set up and soak", Activity.TESTING),
+        ("Warm the toolbox", Activity.CHORE),
         ("Coverage-guided fuzzing", Activity.FUZZING),
         ("Sync the fuzz corpus", Activity.CHORE),
         ("Fuzz coverage", Activity.CHORE),

@@ -10,6 +10,7 @@ from support.history import clean, crashed, input_name, job, started
 from support.world import Job, Step, zipped
 
 from ledger.model.causes import Cause
+from ledger.sources.sync.uploads import MOST_LOGS
 from ledger.text import blob_id
 
 DATA = b"boom"
@@ -114,3 +115,22 @@ def test_described_steps_uploaded_log_is_read():
     assert read_night(failing, settings=table, artifacts={"out": {"a.log": "MISMATCH 7"}}).crashes == [
         ("soak", "crash")
     ]
+
+
+@pytest.mark.parametrize("name", ["asan.4711", "fuzz.log.4711", "report.4711", "events.jsonl"])
+def test_report_is_read_under_the_names_that_tools_give_it(name):
+    read = read_night(silent("csv"), artifacts={"results": {name: crashed(kind="memory")}})
+    assert read.crashes == [("csv", "memory")]
+
+
+def test_seeds_do_not_crowd_out_a_log():
+    files = {f"{number}.txt": "a seed" for number in range(MOST_LOGS)} | {"fuzz.log": crashed()}
+    assert read_night(silent("csv"), artifacts={"results": files}).crashes == [("csv", "panic")]
+
+
+@pytest.mark.parametrize("name", ["corpus-csv", "build-results", "coverage"])
+def test_artifacts_name_hides_no_crash_and_its_log_proves_no_night(name):
+    assert read_night(silent("csv"), artifacts={name: {"fuzz.log": crashed()}}).crashes == [("csv", "panic")]
+    saved = {f"artifacts/csv/{input_name(DATA)}": DATA}
+    assert read_night(silent("csv"), artifacts={name: saved}).crashes == [("csv", "crash")]
+    assert read_night(silent("csv"), artifacts={name: {"fuzz.log": clean()}}).outcomes == {"csv": Cause.NO_ENGINE}

@@ -11,6 +11,8 @@ from ledger.logs.transcript import EngineRun, Transcript
 
 reader = Reader("AFL++", rb"\x1b\[1;94m\[\*\] \x1b\[0mFuzzing test case|\[\*\] Fuzzing test case")
 
+_DEFAULT_MAP_SIZE = 65536  # For a target that announces none.
+
 
 @reader.on("afl-fuzz", r"afl-fuzz ?(\+\+)?\d\S* based on afl", alone=True)
 def _start(log: Transcript, line: Line, found: re.Match[str]) -> None:
@@ -80,7 +82,7 @@ def _statistics(log: Transcript, line: Line, found: re.Match[str]) -> None:
     if figures := re.search(r"(\d{1,9}) new corpus items found, (\d{1,3}\.\d+)% coverage", line.text):
         if run.loaded is not None:
             run.kept = run.loaded + int(figures[1])
-        run.coverage = round(float(figures[2]) / 100 * int(log.notes.get(reader.name, 0))) or None
+        run.coverage = round(float(figures[2]) / 100 * int(log.notes.get(reader.name, _DEFAULT_MAP_SIZE))) or None
     run.tally(line, {"crash": found[1], "timeout": found[2]})
     run.end_in_doubt = False
     interrupted = any("aborted by user" in text for text in line.before(6))

@@ -28,6 +28,10 @@ class Landmarks:
     campaigns: Sequence[str] = ()  # The commits of campaigns, newest first.
 
 
+def _with_fuzzed(release: Release, fuzzed: Fuzzed) -> Release:
+    return replace(release, was_fuzzed=fuzzed.commit is not None, last_fuzzed=fuzzed.commit, never_fuzzed=fuzzed.on_top)
+
+
 class Placer:
     def __init__(self, workspace: Workspace, history: History, docs_page: str, commit: str) -> None:
         self._workspace = workspace
@@ -53,12 +57,20 @@ class Placer:
             self._commit, has_change=self._changes(landmarks), same_code=self._same_code(landmarks.campaigns)
         )
         if fuzzed := self._fuzzed(landmarks.fuzzed):
-            was_fuzzed = fuzzed.commit is not None
-            release = replace(release, was_fuzzed=was_fuzzed, last_fuzzed=fuzzed.commit, never_fuzzed=fuzzed.on_top)
+            release = _with_fuzzed(release, fuzzed)
         if landmarks.campaigns and landmarks.campaigns[0] not in release.same_code:
             release = replace(release, campaign_is_unplaced=self._is_out_of_reach(landmarks.campaigns[0]))
         in_doubt = None in release.has_change.values() or (bool(landmarks.fuzzed) and fuzzed is None)
         return replace(release, unpublished=is_head and in_doubt and self.is_unpublished())
+
+    def by_default_branch(self, release: Release, commits: Sequence[str]) -> Release:
+        """Rule 22 for the branch that stands in for an unpublished HEAD. If nobody can place that either, it cannot."""
+        hosted = self._history.hosted
+        if hosted and (tip := hosted.describe(hosted.default_branch())):
+            fuzzed = same_code.fuzzed_by_github(hosted, tip.id, commits, self._ledger)
+            if fuzzed:
+                return _with_fuzzed(release, fuzzed)
+        return replace(release, unpublished=False)
 
     def is_unpublished(self) -> bool:
         """Whether GitHub, asked now or before, has never seen the commit."""

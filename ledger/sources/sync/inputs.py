@@ -13,6 +13,7 @@ from ledger.sources.github.shapes import Artifact
 from ledger.store.files import MAX_INPUT_BYTES
 
 _OLD_INPUTS = re.compile(r"(?i)(^|/)[^/]*(corpus|corpora|seeds|regressions?|queue|resources)/")
+_NEW_INPUTS = re.compile(r"(?i)(^|/)(artifacts|crashes|crashers|findings|hangs)/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +26,18 @@ def mentions(path: str, word: str) -> bool:
     return bool(re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", path))
 
 
+def lies_among_old_inputs(member: Member) -> bool:
+    return bool(_OLD_INPUTS.search(member.path))
+
+
 def kind_of_new_input(artifact: Artifact, member: Member) -> Kind | None:
     """If it is named as an engine names a crash's input, and does not lie among inputs that are kept from before."""
     if member.size > MAX_INPUT_BYTES or member.is_archive:
         return None
-    if sounds_like_bulk(artifact) or _OLD_INPUTS.search(member.path):
+    if lies_among_old_inputs(member):
+        return None
+    # An artifact that is called a corpus may hold the engine's folder of crashes too.
+    if sounds_like_bulk(artifact) and not _NEW_INPUTS.search(member.path):
         return None
     return crash_input_kind(member.path)
 

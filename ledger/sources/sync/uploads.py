@@ -24,11 +24,14 @@ from ledger.model.causes import Cause
 from ledger.sources.github import shapes
 from ledger.sources.github.archives import CORRUPT, Member
 from ledger.sources.github.artifacts import Artifacts, sounds_like_bulk
-from ledger.sources.sync.inputs import kind_of_new_input, mentions
+from ledger.sources.sync.inputs import kind_of_new_input, lies_among_old_inputs, mentions
 
 MOST_LOGS = 500  # Of one artifact.
 _UNENDED = (Cause.NO_END, Cause.OVERRAN, Cause.STOPPED_EARLY, Cause.TIMED_OUT, Cause.FAILED)
-_LOG = re.compile(r"(?i)\.(log|txt|out|err|summary)$|(^|[-_.])(log|output|stderr|stdout|fuzzer_stats)$")
+# A number at the end is a worker's, or the process id that a sanitizer adds to its log_path.
+_LOG = re.compile(
+    r"(?i)(\.(txt|out|err|summary|jsonl?|stacktrace)|(^|[-_.])(log|output|stderr|stdout|report|fuzzer_stats)|san)(\.\d+)?$"
+)
 # Engines put a hash or a number in an input's name, which "crash-report.png" lacks.
 _ENGINES_OWN_NAME = re.compile(r"[0-9a-f]{8}|^id.\d{6}")
 
@@ -128,7 +131,7 @@ class _Uploads:
             created = artifact.created_at
             if not times or not created or not min(times) <= created <= max(times) + timedelta(seconds=5):
                 continue
-            if not sounds_like_bulk(artifact) and any(job.needs_uploads for job in self.senders(artifact)):
+            if any(job.needs_uploads for job in self.senders(artifact)):
                 yield artifact, self.artifacts.members(artifact)
 
     def senders(self, artifact: shapes.Artifact) -> list[Uploader]:
@@ -165,7 +168,8 @@ class _Uploads:
         label = " ".join([artifact.name, member.path, *(run.target or "" for run in runs)])
         owners = self.owners(artifact, label)
         steps = owners[0].silent_steps(label)
-        if len(owners) == 1 and len(steps) == 1:
+        # The clean run in a corpus or a coverage report may be of another night, or a mere replay.
+        if len(owners) == 1 and len(steps) == 1 and not sounds_like_bulk(artifact):
             owners[0].add_output(steps[0], sections)
             return
         # A sibling's own log may have shown this very crash.
@@ -202,6 +206,16 @@ def _input_kind(artifact: shapes.Artifact, member: Member, some_log_lacks: bool)
     return kind_of_new_input(artifact, member)
 
 
+def _logs_among(members: Sequence[Member]) -> list[Member]:
+    """Seeds may be named as logs are, and must not crowd those out."""
+
+    def may_be_a_seed(member: Member) -> tuple[bool, bool]:
+        return member.name.endswith((".txt", ".json")), lies_among_old_inputs(member)
+
+    logs = [member for member in members if _LOG.search(member.name)]
+    return sorted(logs, key=may_be_a_seed)[:MOST_LOGS]
+
+
 def add_uploaded(artifacts: Artifacts, jobs: Sequence[Uploader]) -> None:
     """Adds to each job's log what its uploads show. It costs no request while every fuzzing step shows its engine."""
     if not any(job.needs_uploads for job in jobs):
@@ -209,7 +223,7 @@ def add_uploaded(artifacts: Artifacts, jobs: Sequence[Uploader]) -> None:
     uploads = _Uploads(artifacts, jobs)
     files = list(uploads.files())
     for artifact, members in files:
-        for member in [member for member in members if _LOG.search(member.name)][:MOST_LOGS]:
+        for member in _logs_among(members):
             uploads.add_log(artifact, member)
     for artifact, members in files:
         uploads.add_inputs(artifact, members)
