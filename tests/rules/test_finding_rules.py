@@ -150,6 +150,8 @@ def test_ids_in_use_stay_and_what_people_said_holds():
     ]
     assert groups(sighting(0), sighting(1, recorded_for="mine")) == ["csv-s", "mine"]
     assert groups(sighting(signature="abcdef123"), pins=[Pin("csv-abcdef", "other", ())]) == ["csv-abcdef12"]
+    assert groups(sighting(signature="abcdef123"), pins=[Pin("csv-abcdef", None, ())]) == ["csv-abcdef12"]
+    assert groups(sighting(signature="t", alternatives=("s",)), pins=[Pin("mine", "s", ())]) == ["mine"]
     assert new_id("A b", "s", {"a-b-s"}) == "a-b-s-2"
 
 
@@ -253,6 +255,12 @@ def test_a_crash_from_an_upload_outlasts_the_upload_but_not_ignoring_its_job(log
     assert crashes_of(settle([first, reading(engine="", log=log, revision=1)])) == [uploaded]
     assert crashes_of(settle([first, attempt(0, job(id=1, log=log), revision=1)])) == []
     assert crashes_of(settle([first, reading(crash("told"), revision=1)])) == [crash("told")]
+
+
+def test_a_crash_from_an_upload_does_not_give_way_to_an_unexplained_failure():
+    uploaded = crash(input="blob")
+    failed = reading(crash("failed", "unexplained"), revision=1)
+    assert uploaded in crashes_of(settle([reading(uploaded, engine=""), failed]))
 
 
 def test_a_crash_from_an_upload_is_set_aside_with_its_step():

@@ -577,6 +577,13 @@ def test_a_job_that_ran_last_night_or_within_its_targets_cadence_has_not_ended()
     assert not state(SEEN, within=evidence(results=others, jobs=jobs, settings=WEEKLY)).blocks
 
 
+def test_an_ended_jobs_input_is_replayed_by_the_nights_that_stand_in_for_that_job():
+    third = ("w", "third")
+    results = clean([6], third) + clean([7], OTHER_JOB, folders=())
+    within = evidence([*fixed_from(3), seed(6)], results, [(JOB, 4), (OTHER_JOB, 9), (third, 9)])
+    assert state(WITH_INPUT, sighting(job="other"), within=within).replayed
+
+
 def test_only_nights_that_could_run_the_seed_whole_are_asked_about():
     results = clean([3], folders=()) + clean([4], max_len=9) + clean(range(5, 12), max_len=10)
     places = tuple((commit(day), ("seeds",)) for day in (5, 6, 7, 9, 10, 11))

@@ -357,6 +357,10 @@ def test_a_clean_step_with_no_name_counts_only_for_the_target_of_that_step():
     assert (unclear.mark, unclear.shortfall) == ("u", Shortfall.TARGET_UNCLEAR)
 
 
+def test_a_further_clean_step_with_no_name_earns_nothing_for_a_target_that_was_heard():
+    assert Judged([attempt(0, job(UNBUILT, guess("clean", step="Other")))]).marks["csv"] == "n"
+
+
 def test_a_report_beside_the_fuzzing_marks_one_target():
     loop = job(CLEAN, result(target="json"), guess("crash", "aside", step="Merge"))
     assert [each.target for each in Judged([attempt(0, loop)]).results] == ["csv", "json", "csv"]

@@ -274,6 +274,11 @@ def test_the_runs_matter_to_the_clock_and_the_findings_and_otherwise_only_when_a
     assert verdict(stale, names=["identity"], needs_runs=True).unknowns
 
 
+def test_a_target_is_known_from_a_night_a_finding_or_the_campaign():
+    records = clean_nights(1, criteria={"campaign": {"targets": ["dot"]}}).records([finding(targets=("json",))])
+    assert assess(records, on(1)).named_targets == {"csv", "json", "dot"}
+
+
 def test_an_id_may_be_cut_to_any_unique_start():
     assessment = assess(clean_nights(1).records([finding("csv"), finding("csv-1"), finding("json-1")]), on(1))
     assert (assessment.find("csv").id, assessment.find(" J").id) == ("csv", "json-1")
