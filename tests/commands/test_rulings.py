@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from support.history import History, clean, crashed, job
+from support.history import History, clean, crashed, input_name, job
 from support.world import commit_id
 
 
@@ -95,3 +95,24 @@ def test_at_the_rate_limit_the_newest_runs_have_been_read(project):
     repo.hub.budget = 50
     repo.run("sync", code=3)
     assert repo.status().states == ["open"]
+
+
+def test_crash_is_saved_when_the_rate_limit_comes_before_its_input(project, monkeypatch):
+    history = History(1, targets=["csv"])
+    history.crash(1, data=b"boom", inline=False)
+    history.nights[1].artifacts["crashes"] = {input_name(b"boom"): b"boom"}
+    repo = project(history)
+    reply = repo.hub.reply
+
+    def run_out_at_the_artifacts(method, target, *rest):
+        if "artifacts" in target.path:
+            repo.hub.budget = 0
+        return reply(method, target, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(repo.hub, "reply", run_out_at_the_artifacts)
+        repo.run("sync", code=3)
+    assert repo.status().states == ["open"]
+    repo.hub.budget = None
+    repo.run("sync")
+    assert b"boom" in repo.files().values()

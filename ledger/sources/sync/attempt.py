@@ -23,7 +23,7 @@ from ledger.model.evidence import Attempt, Job, UnreadStep
 from ledger.model.settings import Settings, matches
 from ledger.sources.github import shapes
 from ledger.sources.github.artifacts import Artifacts
-from ledger.sources.github.client import Client, Halted
+from ledger.sources.github.client import Client
 from ledger.sources.sync import job_logs
 from ledger.sources.sync.definitions import Definitions
 from ledger.sources.sync.inputs import Input, named_input, unnamed_input
@@ -93,8 +93,6 @@ def _fetch_inputs(artifacts: Artifacts, everything: Sequence[Found]) -> str | No
         for found in everything:
             if fetched := _input_of(artifacts, found, everything):
                 found.keep(fetched.data)
-    except Halted:
-        raise
     except CannotTell as error:
         if any(found.data is None for found in everything):
             return str(error)
