@@ -185,6 +185,13 @@ def _line(crash: Crash) -> str:
     return digest(Frame("", path).file, line)
 
 
+def _input_hash(crash: Crash) -> str:
+    """libFuzzer and Go name an input after its content."""
+    if found := re.search(r"(?:^|[-/])([0-9a-f]{16,64})$", crash.input_name):
+        return digest(found[1])
+    return ""
+
+
 def fingerprint(crash: Crash, target: str, commit: str, occasion: str, prefix: str) -> Fingerprint:
     """`occasion` tells this sighting from others of the same bug, and `prefix` starts its key."""
     if crash.kind == "unexplained":
@@ -199,6 +206,7 @@ def fingerprint(crash: Crash, target: str, commit: str, occasion: str, prefix: s
         has_no_location=crash.has_no_location,
         callers=_callers(crash),
         line=_line(crash),
+        input_hash=_input_hash(crash),
         traits=_traits(crash),
     )
 

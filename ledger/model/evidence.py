@@ -37,6 +37,8 @@ class Fingerprint(Model):
     callers: str = ""  # A digest of the project's calls that led to the crash. Empty if the log has no stack.
     line: str = ""  # A digest of the source file and line. Empty if the log gives none.
     input: str = ""  # The git blob id of the crashing input, if the input was to be had.
+    # A digest of the hash that the engine named the input by. It identifies an input that was never uploaded.
+    input_hash: str = ""
     # Details that tell apart two bugs with one signature, each as "name:digest". A report may lack any of them.
     traits: tuple[str, ...] = ()
 

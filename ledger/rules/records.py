@@ -174,6 +174,7 @@ class Sighting:
     callers: str = ""
     line: str = ""
     input: str = ""
+    input_hash: str = ""
     order: str = "~"  # Within its day. A job's end sorts ahead of what was seen outside CI.
     recorded_for: str | None = None  # The finding that a local sighting was saved with.
     run: int | None = None

@@ -57,10 +57,16 @@ def restricted_sightings(sightings: Iterable[tuple[str, str, str]], restricted: 
     """From each sighting's key, finding and input, the keys of those whose text and input are restricted.
 
     An input is restricted if any finding that it causes is. So is the text of every crash on it, which may quote it.
+    A sighting comes once for each way in which its input is known: by its content, or by the hash in its name.
     """
     every = list(sightings)
-    inputs = {blob for _, finding, blob in every if blob and finding in restricted}
-    return {key for key, finding, blob in every if finding in restricted or blob in inputs}
+    keys: set[str] = set()
+    found = {key for key, finding, _ in every if finding in restricted}
+    while found:
+        keys |= found
+        inputs = {known_as for key, _, known_as in every if known_as and key in found}
+        found = {key for key, _, known_as in every if known_as in inputs} - keys
+    return keys
 
 
 def public_decision(decision: Decision) -> Decision:

@@ -76,6 +76,7 @@ def _sighting(crash: Fingerprint, day: date, target: str, logged_as: str, commit
         callers=crash.callers,
         line=crash.line,
         input=crash.input,
+        input_hash=crash.input_hash,
     )
 
 

@@ -166,7 +166,8 @@ class Queries:
         every = self.connection.execute(select(SIGHTING.key, SIGHTING.finding, SIGHTING.input)).all()
         findings = {key: finding for key, finding, _ in every}
         stored = [(key, findings[key], blob) for key, blob, _ in self.stored_inputs() if key in findings]
-        return restriction.restricted_sightings([*map(tuple, every), *stored], restricted)
+        named = self.connection.execute(select(SIGHTING.key, SIGHTING.finding, SIGHTING.input_hash)).all()
+        return restriction.restricted_sightings([*map(tuple, every), *stored, *map(tuple, named)], restricted)
 
     def issue_numbers(self) -> dict[str, int]:
         typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))

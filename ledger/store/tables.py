@@ -185,6 +185,7 @@ class Sighting(SQLModel, table=True):
     callers: str
     line: str
     input: str
+    input_hash: str
     order: str
     recorded_for: str | None
     run: int | None

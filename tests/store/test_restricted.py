@@ -113,6 +113,19 @@ def test_input_of_a_plain_panic_is_restricted_if_it_is_a_memory_error_elsewhere(
     assert list(repo.files().values()).count(b"the exploit") == 3
 
 
+@pytest.mark.parametrize(("panic", "memory"), [(2, 1), (1, 2)])
+def test_input_is_restricted_by_a_memory_error_whose_log_only_names_it(project, panic, memory):
+    history = History(2, targets=["csv"])
+    history.crash(panic, data=b"the exploit")
+    history.crash(memory, kind="memory", function="copy_cell", data=b"the exploit", inline=False)
+    repo = project(history)
+    repo.run("sync")
+    assert not any(map(leaks, repo.files().values()))
+    (restricted,) = (each["id"] for each in repo.status()["findings"] if each["restricted"])
+    repo.run("disclose", restricted)
+    assert b"the exploit" in repo.files().values()
+
+
 @pytest.mark.parametrize("command", ["sync", "render", "seal"])
 def test_change_of_kind_takes_input_and_words_out_of_the_tree_and_loses_none(laptop, command):
     typed = ("--title", "copy_cell", "--input", laptop.outside("in", "the exploit"))
