@@ -319,7 +319,7 @@ def test_jobs_are_asked_for_in_smaller_pages_when_github_gives_up():
 
 
 def test_compilers_words_do_not_excuse_a_failure_once_the_only_target_has_run():
-    log = f"input.c:3:1: error: expected ';'\n{clean()}"
+    log = f"{clean()}input.c:3:1: error: expected ';'\n"
     alone = Step("Fuzz", log, "./out/csv -max_total_time=600\n./check-results", "failure", 600)
     assert read_night(Job("fuzz", [alone])).crashes == [("csv", "unexplained")]
     loop = Step("Fuzz", log, "for t in $(ls out); do ./out/$t -max_total_time=600; done", "failure", 600)

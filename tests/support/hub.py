@@ -134,6 +134,8 @@ class Api:
         return {"merged_at": merged and "2026-01-01T00:00:00Z", "merge_commit_sha": merged or self.world.main[-3]}
 
     def commit(self, commit, pulls):
+        if commit == "main" and self.world.main:
+            commit = self.world.main[-1]
         if not self.world.ancestry(commit):
             return 422, {"message": "No commit found"}
         squashed = self.world.squashed.get(commit)
