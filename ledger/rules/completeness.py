@@ -127,14 +127,19 @@ def with_unread_logs(records: Records) -> list[Run]:
 
 
 def unread_steps(records: Records) -> list[tuple[str, UnreadStep]]:
-    """Of each listed workflow's latest run. Its latest night is looked at too, since other events may run less."""
+    """Of each listed workflow's latest run.
+
+    Its latest night is looked at too, since other events may run less, and so is the latest that was not cut short.
+    """
     settings = records.settings
-    latest: dict[tuple[str, bool], Run] = {}
+    latest: dict[tuple[str, str], Run] = {}
     for run in records.runs:
         if run.workflow in settings.workflows and run.finished and run.attempt == 1 and run.has_logs:
-            latest[run.workflow, True] = run
+            latest[run.workflow, "run"] = run
             if run.earns_nights:
-                latest[run.workflow, False] = run
+                latest[run.workflow, "night"] = run
+            if run.earns_nights and not run.cut_short:
+                latest[run.workflow, "whole night"] = run
     # A run that was read with other settings is read again, and says nothing of the present ones until then.
     current = [run for run in latest.values() if run.reading == settings.reading]
     return list(dict.fromkeys((run.workflow, step) for run in current for step in run.unread_steps))

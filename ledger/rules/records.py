@@ -69,6 +69,7 @@ class Run:
     fuzzed: bool  # Some job's log showed an engine.
     has_jobs: bool
     has_logs: bool  # Some job's log could be read.
+    cut_short: bool  # A failure, a cancellation or a lost runner kept some job from its work.
     awaits_inputs: bool
     format: int  # The oldest format in which it is stored.
     readers: int

@@ -11,6 +11,8 @@ from ledger.rules.readings import earns_nights
 from ledger.rules.records import Run, Sighting, UnreadLog
 from ledger.rules.rulings import Rulings
 
+_CUT_SHORT = (Cause.EARLIER_FAILURE, Cause.CANCELLED, Cause.NO_RUNNER, Cause.RUNNER_LOST)
+
 
 def _owes_a_log(job: Job, attempt: Attempt) -> bool:
     """Rule 20. A job that settings ignore has no results, and a lost runner's log never comes."""
@@ -49,6 +51,7 @@ def run_of(attempt: Attempt, settings: Settings, names: KnownNames) -> Run:
         fuzzed=any(result.engine for job in jobs for result in job.results),
         has_jobs=bool(jobs),
         has_logs=any(job.log == "read" and result.step for job in jobs for result in job.results),
+        cut_short=any(result.cause in _CUT_SHORT for job in jobs for result in job.results),
         awaits_inputs=attempt.awaits_inputs,
         format=attempt.format,
         readers=attempt.readers,

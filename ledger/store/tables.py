@@ -105,6 +105,7 @@ class Run(SQLModel, table=True):
     fuzzed: bool
     has_jobs: bool
     has_logs: bool
+    cut_short: bool
     awaits_inputs: bool
     format: int
     readers: int

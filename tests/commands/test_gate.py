@@ -9,7 +9,7 @@ from support.hub import REPO, serving
 from support.records import campaign_folder
 from support.repo import PAGE, TEST, workflow
 from support.upstream import VIEWS, Upstream
-from support.world import Step, commit_id
+from support.world import Job, Step, commit_id
 
 SETTINGS = f'format = 2\nrepo = "{REPO}"\nworkflows = ["fuzz.yml"]\nweeks = 1\n'
 CAMPAIGN = '[criteria.campaign]\nhours = 0.1\ntargets = ["csv"]\n'
@@ -235,6 +235,16 @@ def test_night_that_found_no_file_replays_no_seed(team, files_found, state):
     team.fuzz(fix, since=9)
     team.run("close", team.only_finding(), "--fix", fix)
     assert team.synced().states == [state]
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "set-up failed"])
+def test_night_that_never_reached_an_unread_step_does_not_open_the_gate(team, ending):
+    compare = Step("Compare", "48000 layouts\n", "./tools/compare", seconds=600)
+    for ago in range(2, 11):
+        team.history.put(ago, Job("differential", [compare]))
+    first = Step("Install", "", "pip install x", "cancelled" if ending == "cancelled" else "failure")
+    team.history.put(1, Job("differential", [first, Step("Compare", result="skipped")]))
+    assert "Compare" in team.run("gate", code=3).out
 
 
 def test_crash_in_a_run_on_the_tag_blocks_it_and_outlives_the_run(team):

@@ -175,6 +175,13 @@ def test_seed_is_found_by_its_bytes_at_any_depth(upstream):
     ]
 
 
+def test_go_loads_no_seed_from_a_subfolder(upstream):
+    folder = "csv/testdata/fuzz/FuzzParse"
+    commit = upstream.change("Seeds", {f"{folder}/old/boom": "boom", f"{folder}/plain": "plain"})
+    assert agreed(upstream, FirstWithSeed(blob_id(b"boom"), ((commit, (folder,)),))) == []
+    assert agreed(upstream, FirstWithSeed(blob_id(b"plain"), ((commit, (folder,)),)))
+
+
 def test_link_is_no_seed_and_a_folder_outside_holds_none(upstream):
     upstream.write("seeds/plain", "x")
     (upstream.root / "seeds/link").symlink_to("boom")

@@ -39,12 +39,12 @@ class SeedFinder:
         }
         listings = self._history.clone.folders({(commit, path) for (commit, _), path in paths.items()})
         # Most commits leave a folder as it was, and then share one listing.
-        shared: dict[int, frozenset[str]] = {}
+        shared: dict[tuple[int, str], frozenset[str]] = {}
         for (commit, folder), path in paths.items():
             if (listing := listings.get((commit, path))) is not None:
-                if id(listing) not in shared:
-                    shared[id(listing)] = _regular_files(listing)
-                self._blobs[commit, folder] = shared[id(listing)]
+                if (id(listing), path) not in shared:
+                    shared[id(listing), path] = _seeds_in(listing, path)
+                self._blobs[commit, folder] = shared[id(listing), path]
 
     def _known_to_hold(self, commit: str, folder: str, blob: str) -> bool | None:
         blobs = self._blobs.get((commit, folder))
@@ -56,7 +56,7 @@ class SeedFinder:
             return False
         hosted = self._history.hosted
         if hosted and (commit, folder) not in self._blobs and (listing := hosted.folder(commit, path)) is not None:
-            self._blobs[commit, folder] = _regular_files(listing)
+            self._blobs[commit, folder] = _seeds_in(listing, path)
         return self._known_to_hold(commit, folder, blob)
 
     def _evidence(self, place: Place, blob: str) -> Seeds | None:
@@ -89,5 +89,7 @@ class SeedFinder:
         return [seeds for seeds in found if seeds]
 
 
-def _regular_files(listing: dict[str, TreeEntry]) -> frozenset[str]:
-    return frozenset(entry.blob for entry in listing.values() if entry.is_regular)
+def _seeds_in(listing: dict[str, TreeEntry], folder: str) -> frozenset[str]:
+    """Regular files at any depth, except in Go's folders: Go does not look into their subfolders."""
+    is_gos = f"/{posixpath.dirname(folder)}".endswith("/testdata/fuzz")
+    return frozenset(entry.blob for name, entry in listing.items() if entry.is_regular and not (is_gos and "/" in name))
