@@ -65,7 +65,7 @@ class Report:
             made = self._without_a_log(input_digest, occasion)
         if data is None:
             return made
-        return made.model_copy(update={"input": blob_id(data)})
+        return made.with_input(data)
 
 
 class Recorder:

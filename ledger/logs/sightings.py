@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from ledger.logs.outcome import Reading
 from ledger.logs.signature import fingerprints
 from ledger.model.evidence import Details, Fingerprint, Result
-from ledger.text import blob_id
 
 
 @dataclass(slots=True)
@@ -20,7 +19,7 @@ class Found:
 
     def keep(self, data: bytes) -> None:
         self.data = data
-        self.fingerprint = self.fingerprint.model_copy(update={"input": blob_id(data)})
+        self.fingerprint = self.fingerprint.with_input(data)
 
 
 def sightings(reading: Reading, job: int, commit: str, attempt: str) -> list[Found]:

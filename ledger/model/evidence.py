@@ -1,6 +1,7 @@
 """The files under findings/evidence/. Each is written once, under a name that comes from its content."""
 
 import datetime as dt
+import hashlib
 from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal
 
@@ -8,7 +9,7 @@ from pydantic import AliasChoices, AwareDatetime, Field
 
 from ledger.model.base import Kind, Model, Named, Outcome, Stored
 from ledger.model.causes import Cause
-from ledger.text import slug
+from ledger.text import blob_id, digest, slug
 
 # Keys become file names and commits become arguments of git, so their spelling is checked on the way in.
 Key = Annotated[str, Field(pattern=r"^[0-9a-z_][0-9a-z_-]*$")]
@@ -41,6 +42,11 @@ class Fingerprint(Model):
     input_hash: str = ""
     # Details that tell apart two bugs with one signature, each as "name:digest". A report may lack any of them.
     traits: tuple[str, ...] = ()
+
+    def with_input(self, data: bytes) -> "Fingerprint":
+        """An input that no log named gets the hash that libFuzzer would name it by."""
+        input_hash = self.input_hash or digest(hashlib.sha1(data, usedforsecurity=False).hexdigest())
+        return self.model_copy(update={"input": blob_id(data), "input_hash": input_hash})
 
 
 def traits_conflict(one: Iterable[str], other: Iterable[str]) -> bool:

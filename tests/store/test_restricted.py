@@ -126,6 +126,16 @@ def test_input_is_restricted_by_a_memory_error_whose_log_only_names_it(project, 
     assert b"the exploit" in repo.files().values()
 
 
+def test_input_recorded_by_hand_is_restricted_by_a_memory_error_that_names_it(project):
+    history = History(1, targets=["csv"])
+    history.crash(1, kind="memory", data=b"the exploit", inline=False)
+    repo = project(history)
+    repo.run("sync")
+    path = repo.outside("input", "the exploit")
+    repo.run("record", "--target", "json", "--kind", "panic", "--title", "Panics", "--input", path)
+    assert not any(map(leaks, repo.files().values()))
+
+
 @pytest.mark.parametrize("command", ["sync", "render", "seal"])
 def test_change_of_kind_takes_input_and_words_out_of_the_tree_and_loses_none(laptop, command):
     typed = ("--title", "copy_cell", "--input", laptop.outside("in", "the exploit"))
