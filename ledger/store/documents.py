@@ -21,6 +21,8 @@ SEALED_NAME = re.compile(
 )
 SEALED_KINDS = {"inputs": "input", "crashes": "crashes", "findings": "finding"}
 _IN_COLUMNS = {"subject", "action", "date", "reason"}
+# The place of the update branch's files. Nobody has reviewed them, so a decision among them never opens the gate.
+WAITING = "waiting"
 
 
 class Source(NamedTuple):
@@ -108,6 +110,11 @@ def _add_finding_file(rows: Rows, source: Source, finding: str, file: FindingFil
         rows.decisions.append(_decision_row(source.path, position, finding, decision))
 
 
+def _can_only_block(file: FindingFile) -> bool:
+    last = file.last_decision
+    return not file.introduced and (last is None or last.action == "reopen")
+
+
 def _finding(rows: Rows, source: Source, document: Document, text: str) -> Document:
     file, notes = finding_file.parse(text, source.shown)
     finding = source.name.removesuffix(".md")
@@ -116,6 +123,8 @@ def _finding(rows: Rows, source: Source, document: Document, text: str) -> Docum
             f"{source.shown}: the name is the finding's id, so rename it with lower-case letters, digits, - and _ "
             "only, ending in .md."
         )
+    if source.place == WAITING and not _can_only_block(file):
+        return document._replace(kind="")
     _add_finding_file(rows, source, finding, file, notes)
     return document._replace(key=finding)
 
@@ -179,7 +188,10 @@ def _load(rows: Rows, source: Source) -> Document:
     if document.kind == "finding":
         return _finding(rows, source, document, text)
     if document.kind == "ruling":
-        rows.decisions.append(_decision_row(source.path, 0, None, parse_toml(text, Ruling, source.shown)))
+        ruling = parse_toml(text, Ruling, source.shown)
+        if source.place == WAITING:
+            return document._replace(kind="")
+        rows.decisions.append(_decision_row(source.path, 0, None, ruling))
         return document
     return _evidence(source, document, text)
 

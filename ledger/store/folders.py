@@ -3,10 +3,14 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Final
 
 from ledger.store import files
-from ledger.store.documents import Source
+from ledger.store.documents import WAITING, Source
 from ledger.store.workspace import Workspace
+
+# Of the folders from other branches, the one that holds what waits on the update branch.
+UPDATE_FOLDER: Final = "update"
 
 
 class Folders:
@@ -19,7 +23,8 @@ class Folders:
             self.by_label["unsaved"] = workspace.unsaved
             self.by_label["private"] = workspace.private
         for number, folder in enumerate(elsewhere):
-            self.by_label[f"elsewhere{number}"] = folder
+            place = WAITING if folder.name == UPDATE_FOLDER else "elsewhere"
+            self.by_label[f"{place}{number}"] = folder
 
     def location(self, path: str) -> Path:
         label, _, name = path.partition("/")

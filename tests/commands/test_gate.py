@@ -69,6 +69,28 @@ def test_crash_that_waits_on_the_update_branch_blocks_after_its_run_is_deleted(t
     assert finding in team.view(view).run("gate", code=1).out
 
 
+def test_waiver_on_the_update_branch_frees_nothing_until_it_is_merged(team):
+    team.branch("fuzz-ledger/update")
+    finding = team.record()
+    team.run("close", finding, "--as", "wontfix", "--reason", "Rare.")
+    team.change("Waive")
+    team.switch("main")
+    assert finding in team.view("full").run("gate", code=1).out
+    team.git("merge", "fuzz-ledger/update")
+    team.view("full").run("gate")
+
+
+def test_target_retired_on_the_update_branch_still_holds_the_clock(team):
+    team.history.put(1, job("json"))
+    team.synced()
+    team.change("Sync")
+    team.branch("fuzz-ledger/update")
+    team.run("retire", "json", "--reason", "Too new.")
+    team.change("Retire")
+    team.switch("main")
+    assert "json" in team.view("full").run("gate", code=1).out
+
+
 @pytest.mark.parametrize("view", VIEWS)
 def test_tag_cut_earlier_follows_the_default_branchs_findings_and_waivers(team, view):
     team.git("tag", "v1.0")

@@ -22,6 +22,7 @@ from ledger.sources.commits.hosted import Hosted, in_parallel
 from ledger.sources.commits.remote import Remote, Tips
 from ledger.sources.github import commits
 from ledger.store import files
+from ledger.store.folders import UPDATE_FOLDER
 from ledger.store.parsing import parse_toml
 from ledger.store.update_branch import UPDATE_BRANCH
 from ledger.store.workspace import Workspace
@@ -31,7 +32,7 @@ Branch = Literal["default", "update"]
 Listing = dict[str, str]  # Blob ids, by path from findings/.
 Download = Callable[[Branch, Listing], dict[str, bytes]]  # Gives the content by blob id.
 
-BRANCHES: tuple[Branch, ...] = ("default", "update")
+BRANCHES: tuple[Branch, ...] = ("default", UPDATE_FOLDER)
 NAMES: dict[Branch, str] = {"default": "the default branch", "update": f"the branch {UPDATE_BRANCH}"}
 _API_REVISIONS: dict[Branch, str] = {"default": "HEAD", "update": UPDATE_BRANCH}
 _HOME = "branches"
