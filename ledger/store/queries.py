@@ -163,11 +163,13 @@ class Queries:
         restricted = set(self.connection.scalars(select(FINDING.id).where(FINDING.restricted)))
         if not restricted:
             return set()
-        every = self.connection.execute(select(SIGHTING.key, SIGHTING.finding, SIGHTING.input)).all()
-        findings = {key: finding for key, finding, _ in every}
+        query = select(SIGHTING.key, SIGHTING.finding, SIGHTING.input, SIGHTING.input_hash)
+        every = self.connection.execute(query).all()
+        findings = {key: finding for key, finding, _, _ in every}
+        by_content = [(key, finding, blob) for key, finding, blob, _ in every]
+        by_name = [(key, finding, input_hash) for key, finding, _, input_hash in every if input_hash]
         stored = [(key, findings[key], blob) for key, blob, _ in self.stored_inputs() if key in findings]
-        named = self.connection.execute(select(SIGHTING.key, SIGHTING.finding, SIGHTING.input_hash)).all()
-        return restriction.restricted_sightings([*map(tuple, every), *stored, *map(tuple, named)], restricted)
+        return restriction.restricted_sightings([*by_content, *by_name, *stored], restricted)
 
     def issue_numbers(self) -> dict[str, int]:
         typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))
