@@ -1,15 +1,17 @@
 """Finds out what a commit contains, of all that the verdict will ask."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ledger.model.questions import Release
 from ledger.rules import criteria
 from ledger.rules.clock import Clock
+from ledger.rules.records import Finding
 from ledger.sources.commits.clone import Clone
 from ledger.sources.commits.history import History
 from ledger.sources.commits.release import Landmarks, Placer
 from ledger.store.ledger import Ledger
+from ledger.store.rows import SIGHTING, among
 
 
 def _fuzzed_in(ledger: Ledger, clock: Clock) -> list[str]:
@@ -27,6 +29,18 @@ def _only_other_refs(ledger: Ledger, clock: Clock, fuzzed: Collection[str]) -> b
     return not any(run.commit in fuzzed for run in runs if run.earns_nights and run.night >= clock.since)
 
 
+def _introduced(ledger: Ledger, findings: Sequence[Finding]) -> dict[str, set[str]]:
+    introduced = {finding.id: finding.introduced for finding in findings if finding.introduced}
+    crashed: dict[str, set[str]] = {commit: set() for commit in introduced.values()}
+    for finding in findings:
+        if finding.duplicate_of in introduced:
+            introduced[finding.id] = introduced[finding.duplicate_of]
+    for sighting in ledger.query.sightings(among(SIGHTING.finding, introduced)):
+        if sighting.commit:
+            crashed[introduced[sighting.finding]].add(sighting.commit)
+    return crashed
+
+
 def _landmarks(ledger: Ledger, names: Collection[str]) -> Landmarks:
     """Only those that these criteria need, since each may cost a request."""
     query = ledger.query
@@ -34,7 +48,7 @@ def _landmarks(ledger: Ledger, names: Collection[str]) -> Landmarks:
     findings = [finding for finding in assessment.findings.values() if not finding.is_waived]
     landmarks = Landmarks(merges=query.merges())
     if {"clock", "findings", "campaign"}.intersection(names):
-        landmarks = replace(landmarks, introduced={finding.introduced for finding in findings if finding.introduced})
+        landmarks = replace(landmarks, introduced=_introduced(ledger, findings))
     if "findings" in names or "campaign" in names:
         states = ("fixed", "verifying") if "campaign" in names else ("fixed",)
         fixes = {finding.fixes for finding in findings if finding.fixes and finding.state in states}

@@ -208,6 +208,17 @@ def test_finding_does_not_block_a_commit_that_never_had_it(team):
     assert "contains none that was fuzzed" in team.run("gate", code=1).out
 
 
+def test_revert_clears_a_finding_only_if_it_has_not_crashed_since(team):
+    bug = team.edit("Skip a check", "read(5)", "unchecked(5)")
+    record = ("record", "--target", "csv", "--kind", "panic", "--title", "Quote")
+    path = team.root / f"findings/{team.json(*record)['id']}.md"
+    path.write_text(path.read_text().replace("+++\n", f'+++\nintroduced = "{bug}"\n', 1))
+    team.do("revert", "--no-edit", bug)
+    team.run("gate", "--only", "findings")
+    team.run(*record)
+    team.run("gate", "--only", "findings", code=1)
+
+
 def test_offline_shallow_clone_cannot_place_a_fix(team):
     team.fix_a_crash()
     clone = team.view("shallow")

@@ -163,13 +163,13 @@ def test_last_commit_of_a_rebased_pull_request_is_not_all_of_it(upstream):
 def test_bug_is_in_a_branch_that_picked_it(upstream, place):
     bug = upstream.edit("Skip a check", "read(5)", "unchecked(5)")
     maintenance(upstream, bug)
-    assert place(introduced=[bug]).has_change == {(bug,): False}
+    assert place(introduced={bug: ()}).has_change == {(bug,): False}
     upstream.do("cherry-pick", bug)
-    assert place(introduced=[bug]).has_change == {(bug,): True}
+    assert place(introduced={bug: ()}).has_change == {(bug,): True}
 
 
 def test_commit_that_nobody_knows_is_not_known_to_be_lacking(place):
-    assert place(introduced=["f" * 40]).has_change == {("f" * 40,): None}
+    assert place(introduced={"f" * 40: ()}).has_change == {("f" * 40,): None}
 
 
 def test_commits_on_top_of_the_last_fuzzed_one_are_counted(upstream, place):

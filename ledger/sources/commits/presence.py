@@ -166,15 +166,21 @@ class Presence:
                 undoing |= copies.picks.of(commit)
                 making |= copies.reverts.of(commit) | self._reverts_of_merges.get(commit, set())
 
-    def _stands(self, names: Collection[str], also_undoing: Iterable[str] = ()) -> bool | None:
-        """Whether some commit makes the change, and none after it undoes it."""
+    def _making_and_undoing(
+        self, names: Collection[str], also_undoing: Iterable[str] = ()
+    ) -> tuple[set[str], set[str]]:
         copies = self._copies
         themselves = {found.id for name in names if (found := self._past.find(name))}
         making = themselves.union(*map(copies.copies_of, names))
         undoing = set(also_undoing).union(*map(copies.reverts_of, names))
         self._follow(making, undoing)
         # A squashed commit keeps the messages of all that went into it, those of reverts too.
-        undoing -= themselves
+        return making, undoing - themselves
+
+    def _stands(self, names: Collection[str], also_undoing: Iterable[str] = ()) -> bool | None:
+        """Whether some commit makes the change, and none after it undoes it."""
+        copies = self._copies
+        making, undoing = self._making_and_undoing(names, also_undoing)
         if any(self._originals[name].id in copies.unread for name in names if name in self._originals):
             # A patch that could not be read may be a copy, or a revert.
             return None
@@ -201,8 +207,15 @@ class Presence:
         stands = self._stands(names, self._reverts_of_parts(change))
         return stands if stands or self._is_placed(change) else None
 
-    def has_any_of(self, change: str) -> bool | None:
-        """As is asked of the commit that brought a bug in."""
+    def _crashed_since_undone(self, change: str, crashed: Iterable[str]) -> bool:
+        _, undoing = self._making_and_undoing([change, *self._stand_ins[change]])
+        since = {commit for revert in undoing for commit in self._past.descendants(revert)}
+        return any(found.id in since for name in crashed if (found := self._past.find(name)))
+
+    def has_bug_of(self, change: str, crashed: Iterable[str]) -> bool | None:
+        """Any part of the change may hold the bug. A revert has not taken it out if a later commit `crashed`."""
+        if self._crashed_since_undone(change, crashed):
+            return True
         answers = [self._stands([change, *self._stand_ins[change]])]
         answers += [self._stands([part.id]) for part in self._parts[change]]
         if any(answers):

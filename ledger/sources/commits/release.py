@@ -22,7 +22,8 @@ class Landmarks:
     """What a release is placed against."""
 
     fixes: Collection[tuple[str, ...]] = ()  # Those of each finding.
-    introduced: Collection[str] = ()
+    # Each commit that brought a bug in, with the commits on which that bug crashed.
+    introduced: Mapping[str, Collection[str]] = field(default_factory=dict)
     merges: Mapping[str, Sequence[str]] = field(default_factory=dict)
     fuzzed: Sequence[str] = ()  # The commits of the clock's present count, newest first.
     campaigns: Sequence[str] = ()  # The commits of campaigns, newest first.
@@ -107,8 +108,8 @@ class Placer:
             stand_ins[change] = [*itself, *landmarks.merges.get(change, ())]
         presences = self._presences({change: commits for change, commits in stand_ins.items() if commits})
         answers: dict[tuple[str, ...], bool | None] = {}
-        for commit in landmarks.introduced:
-            answers[(commit,)] = presences[commit].has_any_of(commit) if commit in presences else None
+        for commit, crashed in landmarks.introduced.items():
+            answers[(commit,)] = presences[commit].has_bug_of(commit, crashed) if commit in presences else None
         for fixes in landmarks.fixes:
             placed = [presences[fix].has_all_of(fix) for fix in fixes if fix in presences]
             known = [answer for answer in placed if answer is not None]
