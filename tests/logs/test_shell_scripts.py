@@ -103,6 +103,7 @@ def test_powershell():
         ("make check", Role.TESTS),
         ("make soak", Role.UNKNOWN),
         ("./tools/compare --minutes 10", Role.UNKNOWN),
+        ("./out/csv -help=1", Role.UPKEEP),
     ],
 )
 def test_role(command, role):

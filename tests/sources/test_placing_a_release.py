@@ -190,6 +190,15 @@ def test_updates_of_the_ledger_are_the_same_code_on_either_side(upstream, place)
     assert (release.was_fuzzed, release.never_fuzzed, release.same_code) == (True, 1, {upstream.head()})
 
 
+def test_side_branch_for_which_github_lists_no_file_is_no_update_of_the_ledger(upstream):
+    upstream.branch("side")
+    side = upstream.change("Nothing")
+    upstream.switch("main")
+    assert place_in(upstream.view("api"), upstream.client(), fuzzed=[side]).was_fuzzed is True
+    upstream.change("Other work", {"src/lib.rs": "x"})
+    assert place_in(upstream.view("api"), upstream.client(), fuzzed=[side]).was_fuzzed is False
+
+
 def test_commit_older_than_all_that_was_fuzzed(upstream, place, fix):
     fuzzed = upstream.head()
     maintenance(upstream, fix)

@@ -360,7 +360,7 @@ def wrapped_command(engine: str, target: str | None, line: CommandLine) -> Engin
 
 
 def _command(line: CommandLine) -> EngineCommand | None:
-    if not line.has(r"-(max_total_time|runs|fork|jobs|artifact_prefix|merge|set_cover_merge|minimize_crash)=\S*"):
+    if not line.has(r"-(max_total_time|runs|fork|jobs|artifact_prefix|merge|set_cover_merge|minimize_crash|help)=\S*"):
         return None
     return wrapped_command(reader.name, line.program_target, line)
 

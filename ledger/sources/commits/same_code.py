@@ -88,6 +88,14 @@ def _adds_only_ledger(hosted: Hosted, base: str, head: str, ledger: LedgerPaths)
     return comparison is not None and (comparison.total == 0 or ledger.cover(comparison.paths))
 
 
+def _is_ledger_update(hosted: Hosted, release: str, commit: str, ledger: LedgerPaths) -> bool:
+    """For a commit that the release lacks. A side branch for which GitHub lists no file is not shown to be one."""
+    comparison = hosted.compare(release, commit)
+    if not comparison or not _adds_only_ledger(hosted, release, commit, ledger):
+        return False
+    return bool(comparison.paths) or hosted.contains(commit, release) is True
+
+
 def _on_top_on_github(hosted: Hosted, release: str, base: str, ledger: LedgerPaths) -> int | None:
     """GitHub gives only the sum of their changes, so unless that is nothing, updates of the ledger are counted too."""
     if release.startswith(base) or _adds_only_ledger(hosted, base, release, ledger):
@@ -110,7 +118,7 @@ def fuzzed_by_github(hosted: Hosted, release: str, fuzzed: Sequence[str], ledger
             known_to_have=lambda commit: hosted.known_to_contain(release, commit),
         )
         found = None if index is None else fuzzed[index]
-    if found is None and _adds_only_ledger(hosted, release, fuzzed[-1], ledger):
+    if found is None and _is_ledger_update(hosted, release, fuzzed[-1], ledger):
         found = fuzzed[-1]
     if found is not None:
         return Fuzzed(found, _on_top_on_github(hosted, release, found, ledger))
