@@ -1,4 +1,4 @@
-"""Times every command as a whole process, with its peak memory. Arguments choose among: sizes, logs, rounds."""
+"""Takes every command's processor time and peak memory. Arguments choose among: sizes, logs, rounds."""
 
 import itertools
 import json
@@ -21,15 +21,15 @@ from bench.ledgers import ledger_of
 
 SIZES = {"1 year, 20 targets, 20 findings": (365, 20, 20), "5 years, 40 targets, 2,000 findings": (1825, 40, 2000)}
 # A small process of its own, since a child's peak memory starts from its parent's.
-METER = """import resource, subprocess, sys, time
-start = time.perf_counter()
+METER = """import resource, subprocess, sys
 code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-print(time.perf_counter() - start, peak, code)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+print(used.ru_utime + used.ru_stime, peak, code)
 """
 
 
-def measure(repo, arguments, times=5, before=lambda: None):
+def measure(repo, arguments, times=3, before=lambda: None):
     """The median time and the highest peak. `arguments` may be a function of the round."""
     samples, env = [], {key: value for key, value in repo.env.items() if key != "PYTHONDONTWRITEBYTECODE"}
     for index in range(times):
