@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 import statistics
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from tabulate import tabulate
 
 from bench.ledgers import ledger_of
 
-SIZES = {"1 year, 20 targets, 20 findings": (365, 20, 20), "5 years, 40 targets, 2,000 findings": (1825, 40, 2000)}
+SIZES = {"1 year, 20 targets, 20 findings": (365, 20, 20), "5 years, 20 targets, 1,000 findings": (1825, 20, 1000)}
 # A small process of its own, since a child's peak memory starts from its parent's.
 METER = """import resource, subprocess, sys
 code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
@@ -61,7 +60,7 @@ def commands(history, repo):
     history.add(1)
     yield "sync, one new night", measure(repo, ["sync"], 1)
     yield "sync, no news", measure(repo, ["sync"])
-    yield "status, rebuilding the cache", measure(repo, ["status"], 3, lambda: shutil.rmtree(cache))
+    yield "status, rebuilding the database", measure(repo, ["status"], 3, (cache / "ledger.db").unlink)
     for plain in (
         "status",
         "status --json",
@@ -116,6 +115,10 @@ def commands(history, repo):
 
 
 def sizes(home):
+    print(tabulate(size_rows(home), ["Command", *SIZES, "Ratio"], tablefmt="github", disable_numparse=True))
+
+
+def size_rows(home):
     with ExitStack() as stack:
         columns = []
         for index, (label, size) in enumerate(SIZES.items()):
@@ -124,11 +127,10 @@ def sizes(home):
             print(f"{label}: {stored / 1e6:.1f} MB under findings/")
             columns.append(commands(history, repo))
         # The sizes take turns, so that a busy moment of the machine falls on both.
-        rows = [
-            [f"`{name}`", *(f"{s:.2f} s, {peak:.0f} MB" for s, peak in (usual, large)), f"{large[0] / usual[0]:.1f}"]
-            for (name, usual), (_, large) in zip(*columns, strict=True)
-        ]
-    print(tabulate(rows, ["Command", *SIZES, "Ratio"], tablefmt="github", disable_numparse=True))
+        for (name, usual), (_, large) in zip(*columns, strict=True):
+            figures = [f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in (usual, large)]
+            print(name, *figures, sep="; ", file=sys.stderr)
+            yield [f"`{name}`", *figures, f"{large[0] / usual[0]:.1f}"]
 
 
 def logs(home):
