@@ -49,13 +49,11 @@ def measure(repo, arguments, times=3, before=lambda: None):
 
 def commands(history, repo):
     ids, cache, serial = repo.status().ids, repo.root / "findings/.cache", itertools.count()
-    log, fake = (
-        repo.outside("a.log", crashed()),
-        repo.outside("fake.py", f"print({clean(seconds=1)!r} + 'Executed a in 1 ms')"),
-    )
-    repo.set(
-        f'[commands]\ncampaign = "{sys.executable} {fake} {{seconds}}"\nrepro = "{sys.executable} -c pass {{input}}"'
-    )
+    log = repo.outside("a.log", crashed())
+    passing = repo.outside("passing.py", f"print({clean(seconds=1)!r})")
+    crashing = repo.outside("crashing.py", f"print({crashed()!r}); raise SystemExit(1)")
+    campaign = f"{sys.executable} {passing} {{seconds}}"
+    repo.set(f'[commands]\ncampaign = "{campaign}"\nrepro = "{sys.executable} {crashing} {{input}}"')
     repo.commit()
     history.add(1)
     yield "sync, one new night", measure(repo, ["sync"], 1)
