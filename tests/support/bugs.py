@@ -24,7 +24,7 @@ import (
 )
 
 func FuzzParse(f *testing.F) {
-	if _, err := os.ReadFile("../shared/table.txt"); err != nil {
+	if _, err := os.ReadFile("../data/table.txt"); err != nil {
 		f.Fatal(err)
 	}
 	f.Add([]byte("a"))
@@ -72,7 +72,7 @@ func Parse(data []byte) {{
 def go_project(bug):
     return {
         "go.mod": "module example.com/widget\n\ngo 1.21\n",
-        "shared/table.txt": "read by the test\n",
+        "data/table.txt": "read by the test\n",
         "csv/parse.go": go_source(bug),
         "csv/parse_test.go": _GO_HARNESS,
         "csv/testdata/fuzz/FuzzParse/plain": 'go test fuzz v1\n[]byte("plain")\n',
