@@ -193,6 +193,10 @@ class _Reading:
         tasks = [task for task in every if task.is_new]
         tasks += [task for task in every if not task.is_new and (task.key in self.wanted or self.options.reread)]
         nights = self._nights(tasks)
+        about_head = None
+        if self.options.save:
+            newest = [task.run.head_sha for task in every[:1]]
+            about_head = self.pool.submit(unpublished.ask_ahead, ledger.workspace, self.client, newest)
         must_read = {task.key for task in tasks if self.options.reread} | self.lacking
         reader = AttemptReader(self.client, settings, repository, self.pool, ledger.workspace)
         intake = Intake(ledger, reader, tasks, must_read=must_read)
@@ -205,6 +209,8 @@ class _Reading:
             intake.problems.append(str(error))
         if checks:
             update["warnings"] = tuple(filter(None, (check.result() for check in checks)))
+        if about_head:
+            about_head.result()
         ledger.save_checkpoint(self._checkpoint(every, nights, intake).model_copy(update=update))
         return intake
 
@@ -226,6 +232,5 @@ def sync(ledger: Ledger, client: Client, options: Options) -> Synced:
     result = CommandResult(files=settle_lists(ledger, reading.listings, save=options.save))
     if options.save:
         keep_safe(ledger, result)
-        unpublished.ask_ahead(ledger.workspace, client, [run.commit for run in ledger.assess().records.runs[-1:]])
     result.findings = [name for name in ledger.assess().findings if name not in reading.before.findings]
     return Synced(intake.count, result, list(dict.fromkeys(intake.problems + learned.problems)))

@@ -1,10 +1,11 @@
 """Gets each job's log: from the attempt's archive where it can be told apart there, otherwise on its own."""
 
 import re
+import threading
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import IO, Literal, TypeVar
 
 from ledger.errors import CannotTell
@@ -15,6 +16,8 @@ from ledger.sources.github.shapes import Job
 
 T = TypeVar("T")
 Absent = Literal["missing", "gone", "too-large"]
+SMALL_LOG_BYTES = 2 << 20
+_SMALL_LOGS = threading.Lock()
 
 
 def _plain(name: str) -> str:
@@ -53,15 +56,26 @@ def fetch_archive(client: Client, run: int, attempt: int) -> IO[bytes] | Literal
         return None
 
 
+def _turn_for(entries: Iterable[zipfile.ZipInfo]) -> AbstractContextManager[object]:
+    """Each search of a log lets go of the interpreter's lock.
+
+    Threads gain by that on large logs. On small ones, passing the lock around costs as much as the reading.
+    """
+    if all(entry.file_size < SMALL_LOG_BYTES for entry in entries):
+        return _SMALL_LOGS
+    return nullcontext()
+
+
 def from_archive(file: IO[bytes], jobs: Sequence[Job], read: Callable[[Job, IO[bytes]], T]) -> dict[int, T]:
     """An entry is checked against its checksum once read to the end, so a damaged one yields nothing."""
     found = {}
     with suppress(*CORRUPT), zipfile.ZipFile(file) as archive:
         entries = _entries_by_job(archive, jobs)
-        for job in jobs:
-            if job.id in entries:
-                with suppress(*CORRUPT, LogTooLarge), archive.open(entries[job.id]) as stream:
-                    found[job.id] = read(job, stream)
+        with _turn_for(entries.values()):
+            for job in jobs:
+                if job.id in entries:
+                    with suppress(*CORRUPT, LogTooLarge), archive.open(entries[job.id]) as stream:
+                        found[job.id] = read(job, stream)
     return found
 
 

@@ -10,6 +10,7 @@ from ledger.errors import CannotTell
 from ledger.sources.github.client import PAGE_SIZE, Client, Json, Overloaded, Refused, first_page
 from ledger.sources.github.shapes import Job, Repository, Run, shaped
 
+WORKFLOW_FILES = "/contents/.github/workflows"
 SEARCH_CAP = 1000  # A query that counts as a search yields no more runs than this.
 
 
@@ -26,7 +27,7 @@ def _runs_path(workflow: str) -> str:
 
 def ask_ahead(client: Client, workflows: Iterable[str]) -> None:
     """Sends the requests that every sync begins with."""
-    client.ask_ahead(["", *(first_page(_runs_path(workflow)) for workflow in workflows)])
+    client.ask_ahead(["", WORKFLOW_FILES, *(first_page(_runs_path(workflow)) for workflow in workflows)])
 
 
 def repository(client: Client) -> Repository:

@@ -14,6 +14,7 @@ from ledger.logs.command_line import positional
 from ledger.logs.commands import Call, Role, Script, read_action, read_script
 from ledger.logs.titles import Activity, activity, says_fuzz
 from ledger.sources.github.client import Client
+from ledger.sources.github.runs import WORKFLOW_FILES
 from ledger.sources.sync.workflow_file import (
     FOLDER,
     JobDefinition,
@@ -73,7 +74,7 @@ def local(root: Path) -> dict[str, Workflow]:
 
 
 def names_on_github(client: Client) -> list[str]:
-    entries = client.find(f"/contents/{FOLDER}")
+    entries = client.find(WORKFLOW_FILES)
     if not isinstance(entries, list):
         return []
     return sorted(entry["name"] for entry in entries if entry["name"].endswith((".yml", ".yaml")))
