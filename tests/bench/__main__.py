@@ -55,6 +55,8 @@ def commands(history, repo):
     campaign = f"{sys.executable} {passing} {{seconds}}"
     repo.set(f'[commands]\ncampaign = "{campaign}"\nrepro = "{sys.executable} {crashing} {{input}}"')
     repo.commit()
+    # New settings derive every row again, which is timed apart.
+    repo.run("status")
     history.add(1)
     yield "sync, one new night", measure(repo, ["sync"], 1)
     yield "sync, no news", measure(repo, ["sync"])
@@ -92,7 +94,6 @@ def commands(history, repo):
     repo.write("src/lib.rs", "// The fix.\n")
     repo.commit()
     yield "close", measure(repo, lambda n: ["close", f"new{n}", "--fix", "HEAD", *TEST])
-    yield "repro, around the fuzzer", measure(repo, lambda n: ["repro", f"new{n}"], 3)
     yield (
         "render",
         measure(repo, ["render"], before=lambda: repo.run("record", "--target", "x", "--title", next(serial))),
@@ -104,6 +105,7 @@ def commands(history, repo):
     twice = [repo.json("record", "--target", "y", "--title", "a", "--date", f"2026-01-0{n}")["id"] for n in (1, 2)]
     yield "split", measure(repo, ["split", twice[0], "--run", repo.json("show", twice[0])["sightings"][1]["key"]], 1)
     yield "retire", measure(repo, lambda n: ["retire", f"parser_{n}", "--reason", "Gone."])
+    yield "repro, around the fuzzer", measure(repo, lambda n: ["repro", f"new{n}"], 3)
     yield "rename", measure(repo, lambda n: ["rename", f"parser_1{n}", f"reader_{n}"], 1)
     yield "seal", measure(repo, ["seal"], 3)
     repo.set('nights_from = ["schedule", "log"]')
