@@ -8,15 +8,17 @@ from ledger.cli.app import Json, app, day, example, opened, targets, words
 from ledger.cli.finish import finish
 from ledger.cli.terminal import in_ci, say, say_json
 
+_Target = Annotated[
+    str | None, typer.Option(metavar="T", autocompletion=targets, help="The target, if the logs do not name it.")
+]
+
 
 @app.command(epilog=example("triage logs/", "triage - < fuzz.log"))
 def triage(
     paths: Annotated[
         list[str], typer.Argument(metavar="PATH...", help="Logs, folders of logs, or - for standard input.")
     ],
-    target: Annotated[
-        str | None, typer.Option(metavar="T", autocompletion=targets, help="The target, if the logs do not name it.")
-    ] = None,
+    target: _Target = None,
     json: Json = False,
 ) -> None:
     """Say whether each crash is new, known or regressed."""
@@ -41,9 +43,7 @@ def night(
     logs: Annotated[
         list[str], typer.Argument(metavar="LOG...", help="The fuzzers' output of one run, or - for standard input.")
     ],
-    target: Annotated[
-        str | None, typer.Option(metavar="T", autocompletion=targets, help="The target, if the logs do not name it.")
-    ] = None,
+    target: _Target = None,
     commit: Annotated[str | None, typer.Option(metavar="REV", help="What was fuzzed. Default: HEAD.")] = None,
     date: Annotated[
         str | None, typer.Option("--date", metavar="DATE", help="The night. Default: today, in UTC.")

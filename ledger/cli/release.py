@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     from ledger.store.ledger import Ledger
 
 
-def _look_around(revision: str | None, *, online: bool) -> "Surroundings":
+def _look_around(revision: str | None, only: list[str], *, online: bool) -> "Surroundings":
     """Importing the database takes about as long as the remote takes to answer, so the two go side by side."""
     from ledger.commands.surroundings import Surroundings, find_workspace
 
     importing = threading.Thread(target=import_module, args=("sqlalchemy.orm",))
     importing.start()
     try:
-        return Surroundings(find_workspace(), revision, online=online)
+        return Surroundings(find_workspace(), revision, only, online=online)
     finally:
         importing.join()
 
@@ -82,15 +82,14 @@ def gate(
 ) -> None:
     """Check the exit criteria for a release."""
     revision = None if commit is None else words(commit, "--commit")
-    surroundings = _look_around(revision, online=not offline)
-    if only != ["identity"]:
-        surroundings.start_listing()
+    surroundings = _look_around(revision, only or [], online=not offline)
+    surroundings.start_listing()
     from ledger.commands.gate import Gate, whole_ledger
 
     with whole_ledger(surroundings) as ledger:
         if receipt:
             _check_receipt(receipt, ledger)
         with progress() as bar:
-            verdict = Gate(ledger, surroundings, only or []).judge(partial(bar, READING), checks=in_actions())
+            verdict = Gate(ledger, surroundings).judge(partial(bar, READING), checks=in_actions())
         _present(verdict, ledger, receipt, json=json)
     raise typer.Exit(verdict.answer)

@@ -23,9 +23,8 @@ Progress = Callable[[int, int], None]
 SHORTEST_ID = 7
 
 
-def chosen_criteria(settings: Settings, only: Sequence[str]) -> list[str]:
+def _chosen_criteria(settings: Settings, names: list[str]) -> list[str]:
     configured = criteria.configured(settings)
-    names = [name.strip().lower() for name in only]
     for name in names:
         if name not in criteria.NAMES:
             raise LedgerError(f"There is no criterion {name!r}. Choose from {', '.join(criteria.NAMES)}.")
@@ -48,10 +47,10 @@ def whole_ledger(surroundings: Surroundings) -> Iterator[Ledger]:
 
 
 class Gate:
-    def __init__(self, ledger: Ledger, surroundings: Surroundings, only: Sequence[str]) -> None:
+    def __init__(self, ledger: Ledger, surroundings: Surroundings) -> None:
         self._ledger = ledger
         self._surroundings = surroundings
-        self._names = chosen_criteria(ledger.settings, only)
+        self._names = _chosen_criteria(ledger.settings, surroundings.only)
         self._failures: list[Unknown] = [SourceFailed(problem) for problem in surroundings.problems]
         # These matter only to a verdict that rests on runs.
         self._sync_failures: list[Unknown] = []
@@ -62,17 +61,13 @@ class Gate:
         surroundings = self._surroundings
         try:
             hosted = surroundings.github()
-            if hosted and not self._will_sync:
+            if hosted and not surroundings.needs_sync:
                 hosted.default_branch()
         except CannotTell as error:
             failures = self._failures if surroundings.elsewhere.from_api else self._sync_failures
             failures.append(SourceFailed(str(error)))
         else:
             self._hosted = hosted
-
-    @property
-    def _will_sync(self) -> bool:
-        return bool(self._ledger.settings.workflows) and self._names != ["identity"]
 
     def _recorded_commit(self, revision: str) -> str | None:
         """One that was fuzzed exists, even if only on the machine that ran the campaign."""
@@ -98,7 +93,7 @@ class Gate:
         if not self._surroundings.online:
             running = completeness.running(ledger.assess().records)
             self._sync_failures += (RunUnfinished(each.run) for each in running if each.night < ledger.today)
-        if not self._hosted or not self._will_sync:
+        if not self._hosted or not self._surroundings.needs_sync:
             return
         from ledger.commands import sync  # Slow to import, and of no use offline.
 
@@ -139,7 +134,7 @@ class Gate:
             Caveat.OTHER_BRANCHES: bool(elsewhere.folders),
             Caveat.DEFAULT_SETTINGS: elsewhere.settings is not None,
             Caveat.DEFAULT_UNSEEN: elsewhere.default_is_unseen,
-            Caveat.CI_UNREAD: self._will_sync and bool(self._sync_failures) and not rests_on_runs,
+            Caveat.CI_UNREAD: self._surroundings.needs_sync and bool(self._sync_failures) and not rests_on_runs,
         }
         return [caveat for caveat, holds in applies.items() if holds]
 

@@ -4,6 +4,7 @@ It has no use for the database, so it can wait for the network while that is sti
 """
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,10 +36,11 @@ def find_workspace() -> Workspace:
 
 
 class Surroundings:
-    def __init__(self, workspace: Workspace, revision: str | None, *, online: bool) -> None:
-        """`revision` is the commit to be released, if that is not HEAD."""
+    def __init__(self, workspace: Workspace, revision: str | None, only: Sequence[str] = (), *, online: bool) -> None:
+        """`revision` is the commit to be released, if that is not HEAD. `only` names the criteria, if not all."""
         self.workspace = workspace
         self.revision = None if revision == "HEAD" else revision
+        self.only = list(dict.fromkeys(name.strip().lower() for name in only))
         self.online = online
         self.problems: list[str] = []
         self._hosted: Hosted | None = None
@@ -60,10 +62,15 @@ class Surroundings:
             self._hosted = Hosted(Client.connect(self._repo))
         return self._hosted
 
+    @property
+    def needs_sync(self) -> bool:
+        """Identity is the one criterion that runs in CI have no bearing on."""
+        return bool(self.settings.workflows) and self.only != ["identity"]
+
     def start_listing(self) -> None:
         """For a sync that is to come. That reports any failure."""
         with suppress(CannotTell):
-            if self.settings.workflows and (hosted := self.github()):
+            if self.needs_sync and (hosted := self.github()):
                 from ledger.sources.github import runs
 
                 runs.ask_ahead(hosted.client, self.settings.workflows)

@@ -42,7 +42,7 @@ def _status(ledger: Ledger) -> list[str]:
 
 
 def _gate(ledger: Ledger) -> list[str]:
-    verdict = Gate(ledger, Surroundings(ledger.workspace, None, online=False), ()).judge()
+    verdict = Gate(ledger, Surroundings(ledger.workspace, None, online=False)).judge()
     return ["", "$ fuzz-ledger gate", *status.gate_report(verdict, []), f"(exit code {verdict.answer:d})"]
 
 

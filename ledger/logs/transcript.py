@@ -236,6 +236,13 @@ class Transcript:
         run.has_start = False
         return run
 
+    def current_by_clock(self, engine: str, line: Line, seconds: float) -> EngineRun:
+        """For an engine with no banner, where only its clock going back shows that it was started again."""
+        run = self.current(engine, line)
+        if seconds < run.seconds:
+            return self.begin(engine, line)
+        return run
+
     # Past the limits. Runs and sections are judged once they are over, so the newest always has room.
 
     def _shows_new_crash(self, run: EngineRun) -> bool:

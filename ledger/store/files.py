@@ -70,10 +70,6 @@ def walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]
             yield from walk(entry.path, f"{prefix}{entry.name}/")
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    return path.exists() and path.stat().st_size == len(content) and path.read_bytes() == content
-
-
 def _draft_for(path: Path, scratch: Path | None) -> Path:
     """Only within one file system is a rename atomic."""
     folder = path.parent
@@ -91,7 +87,7 @@ def write_all(contents: Mapping[Path, bytes], scratch: Path | None = None) -> li
     drafts: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
-            if _holds(path, content):
+            if holds(path, content):
                 continue
             draft = drafts[path] = _draft_for(path, scratch)
             with draft.open("xb") as file:

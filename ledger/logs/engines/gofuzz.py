@@ -18,11 +18,8 @@ reader = Reader("go-fuzz")
     alone=True,
 )
 def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    run = log.current(reader.name, line)
     seconds = seconds_in(found["uptime"])
-    # It has no banner, so only its clock shows that it was started again.
-    if seconds < run.seconds:
-        run = log.begin(reader.name, line)
+    run = log.current_by_clock(reader.name, line, seconds)
     executions = int(found["executions"])
     if executions > (run.executions or 0):
         run.advance(line, seconds, executions, int(found["coverage"]))

@@ -22,11 +22,8 @@ reader = Reader("LibAFL")
     alone=True,
 )
 def _progress(log: Transcript, line: Line, found: re.Match[str]) -> None:
-    run = log.current(reader.name, line)
     seconds = int(found["days"] or 0) * 86400 + seconds_in(found["time"] or "")
-    # There is no banner, so only its clock shows that it was started again.
-    if seconds < run.seconds:
-        run = log.begin(reader.name, line)
+    run = log.current_by_clock(reader.name, line, seconds)
     run.has_start = True
     if run.suspect and found["objectives"] != "0":
         # It restarts after a panic, so here progress does not mean that the panic was survived.
