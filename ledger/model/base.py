@@ -60,10 +60,12 @@ OneOrMore = BeforeValidator(_listed)
 Texts = Annotated[tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], OneOrMore]
 
 
+# An ignored key could change a gate, so unknown ones are errors. Validators are built on first use for a quick start.
+CONFIG = ConfigDict(extra="forbid", defer_build=True)
+
+
 class Model(BaseModel):
-    # An ignored key could change a gate, so unknown ones are errors. Validators are built on first use for a quick
-    # start.
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(**CONFIG, frozen=True)
 
 
 class Stored(Model):

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AliasChoices, AwareDatetime, Field
+from pydantic.dataclasses import dataclass
 
-from ledger.model.base import Kind, Model, Named, Outcome, Stored
+from ledger.model.base import CONFIG, Kind, Model, Named, Outcome, Stored
 from ledger.model.causes import Cause
 from ledger.text import blob_id, digest, slug
 
@@ -55,7 +56,10 @@ def traits_conflict(one: Iterable[str], other: Iterable[str]) -> bool:
     return len({trait.partition(":")[0] for trait in every}) < len(every)
 
 
-class Result(Model):
+# A long history has hundreds of thousands of results and jobs, and a dataclass's fields are four times quicker to read
+# than a model's.
+@dataclass(frozen=True, kw_only=True, config=CONFIG)
+class Result:
     target: str
     outcome: Outcome
     named: Named = "log"
@@ -90,7 +94,8 @@ class UnreadStep(Model):
     crash: str | None = None
 
 
-class Job(Model):
+@dataclass(frozen=True, kw_only=True, config=CONFIG)
+class Job:
     id: int
     name: str
     ended: AwareDatetime

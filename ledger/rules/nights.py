@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache, partial
 
 from ledger.model.causes import Cause
 from ledger.model.evidence import Attempt
@@ -63,6 +64,7 @@ class NightJudge:
         self.rulings = rulings
         self.history = history
         self.hindsight = hindsight
+        self._chosen_bar = cache(partial(min_seconds, settings))
 
     def judge(self, night: date, attempts: Sequence[Attempt]) -> tuple[list[TargetResult], list[Night]]:
         results: list[TargetResult] = []
@@ -124,7 +126,7 @@ class NightJudge:
             each.shortfall = Shortfall.TOO_SHORT
         entry.did_its_part = is_clean or not is_short
         # A slow sanitizer's job may have a smaller budget than its siblings, and must still be able to prove a fix.
-        bar_is_learned = min_seconds(self.settings, each.target) is None
+        bar_is_learned = self._chosen_bar(each.target) is None
         entry.long_enough = not is_short or (is_clean and bar_is_learned and result.seconds >= entry.job.bar.seconds)
         target.bar.learn(result.seconds, clean=is_clean)
         entry.job.bar.learn(result.seconds, clean=is_clean)
@@ -159,7 +161,7 @@ class NightJudge:
         return dead
 
     def _bar(self, name: str, target: TargetHistory) -> float:
-        chosen = min_seconds(self.settings, name)
+        chosen = self._chosen_bar(name)
         if chosen is not None:
             return chosen
         return max(target.bar.seconds, self.hindsight.bars.get(name, 0))

@@ -2,9 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
 
 from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import Settings, matches
+
+_JOB = TypeAdapter(Job)
 
 
 def attempt_key(run: int, attempt: int) -> str:
@@ -41,9 +46,9 @@ def _outlasts(crash: Fingerprint, result: Result, best: Job) -> bool:
 def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
     """The newest reading that had the log. What an engine reported is never unsaid, so its findings keep their ids."""
 
-    def rank(version: tuple[Attempt, Job]) -> tuple[bool, int, int, int, str]:
+    def rank(version: tuple[Attempt, Job]) -> tuple[bool, int, int, int, bytes]:
         reading, job = version
-        return job.log == "read", reading.readers, reading.revision, len(_crashes(job)), job.model_dump_json()
+        return job.log == "read", reading.readers, reading.revision, len(_crashes(job)), _JOB.dump_json(job)
 
     best, *others = (job for _, job in sorted(versions, key=rank, reverse=True))
     results = list(best.results)
@@ -52,9 +57,9 @@ def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
         for result in job.results:
             reported = [crash for crash in result.crashes if _outlasts(crash, result, best)]
             if unsaid := tuple(crash for crash in reported if crash.key not in known):
-                results.append(result.model_copy(update={"crashes": unsaid}))
+                results.append(replace(result, crashes=unsaid))
                 known.update(crash.key for crash in unsaid)
-    return best.model_copy(update={"results": tuple(results)})
+    return replace(best, results=tuple(results))
 
 
 def settle(readings: Sequence[Attempt]) -> Attempt:
@@ -129,6 +134,6 @@ def carry_over(earlier: Attempt, reading: Attempt) -> tuple[Attempt, dict[str, F
         results = []
         for result in job.results:
             crashes = tuple(successors.get(crash.key, crash) for crash in result.crashes)
-            results.append(result.model_copy(update={"crashes": crashes}))
-        jobs.append(job.model_copy(update={"results": tuple(results)}))
+            results.append(replace(result, crashes=crashes))
+        jobs.append(replace(job, results=tuple(results)))
     return reading.model_copy(update={"jobs": tuple(jobs)}), successors

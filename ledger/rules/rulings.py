@@ -1,9 +1,19 @@
 """What people have ruled about targets and unread runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 from ledger.model.decisions import Ruling
+
+
+def _last_name(target: str, renamed: Mapping[str, str]) -> str:
+    """Renames that lead in a circle rename nothing."""
+    name = target
+    for _ in renamed:
+        name = renamed[name]
+        if name not in renamed:
+            return name
+    return target
 
 
 class Rulings:
@@ -13,6 +23,7 @@ class Rulings:
         # Two branches may have ruled on one target. The later holds, and on one day "restore", which asks for more.
         self.all = sorted(rulings, key=lambda ruling: (ruling.date, ruling.action == "restore", ruling.subject))
         self.renamed = {ruling.subject: ruling.to for ruling in self.all if ruling.action == "rename" and ruling.to}
+        self._present_names = {name: _last_name(name, self.renamed) for name in self.renamed}
         self.accepted = {ruling.subject: ruling for ruling in self.all if ruling.action == "accept"}
         self.levels: dict[str, list[Ruling]] = {}
         latest: dict[str, Ruling] = {}
@@ -25,13 +36,8 @@ class Rulings:
         self.restored = {name: ruling for name, ruling in latest.items() if ruling.action == "restore"}
 
     def name(self, target: str) -> str:
-        """What the target is called now. Renames that lead in a circle rename nothing."""
-        name = target
-        for _ in range(len(self.renamed) + 1):
-            if name not in self.renamed:
-                return name
-            name = self.renamed[name]
-        return target
+        """What the target is called now."""
+        return self._present_names.get(target, target)
 
     def was_retired(self, target: str, night: date) -> bool:
         if retired := self.retired.get(target):

@@ -26,8 +26,8 @@ def _unread_steps(attempt: Attempt, names: KnownNames) -> Iterator[UnreadStep]:
     """A step that failed before it showed an engine is not unread if it showed one on an earlier night."""
     known_jobs = names.jobs.get(attempt.workflow, {})
     for job in attempt.jobs:
-        known = known_jobs.get(job.name)
         for step in job.unread_steps:
+            known = known_jobs.get(job.name)
             has_fuzzed = known and any(matches(name, step.step) for name in known.targets_by_step)
             if not (has_fuzzed and step.cause is Cause.FAILED):
                 yield step
@@ -35,6 +35,7 @@ def _unread_steps(attempt: Attempt, names: KnownNames) -> Iterator[UnreadStep]:
 
 def run_of(attempt: Attempt, settings: Settings, names: KnownNames) -> Run:
     jobs = attempt.jobs
+    results = [result for job in jobs for result in job.results]
     return Run(
         run=attempt.run,
         attempt=attempt.attempt,
@@ -48,10 +49,10 @@ def run_of(attempt: Attempt, settings: Settings, names: KnownNames) -> Run:
         default_branch=attempt.default_branch,
         earns_nights=earns_nights(attempt, settings),
         finished=attempt.finished,
-        fuzzed=any(result.engine for job in jobs for result in job.results),
+        fuzzed=any(result.engine for result in results),
         has_jobs=bool(jobs),
         has_logs=any(job.log == "read" and result.step for job in jobs for result in job.results),
-        cut_short=any(result.cause in _CUT_SHORT for job in jobs for result in job.results),
+        cut_short=any(result.cause in _CUT_SHORT for result in results if result.cause),
         awaits_inputs=attempt.awaits_inputs,
         format=attempt.format,
         readers=attempt.readers,

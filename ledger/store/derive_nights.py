@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -17,14 +18,14 @@ from ledger.rules import readings
 from ledger.rules.history import Hindsight, History
 from ledger.rules.names import TargetResult
 from ledger.rules.nights import NightJudge, targets_of
-from ledger.rules.records import Mark, Target
+from ledger.rules.records import Mark, Night, Target
 from ledger.rules.rulings import Rulings
 from ledger.rules.runs import run_of, sightings_of
 from ledger.store import rows, tables
 from ledger.store.documents import Document
 from ledger.store.follow import News
 from ledger.store.queries import Queries
-from ledger.store.rows import DOCUMENT, MEMO, NIGHT, RESULT, RUN, SIGHTING, among
+from ledger.store.rows import DOCUMENT, MEMO, NIGHT, NULL, RESULT, RUN, SIGHTING, among
 
 # The history is kept after each of these last nights, which re-runs and late logs change, and after each month's
 # first. Judging starts again from the latest that is older than the change.
@@ -87,12 +88,12 @@ def _result_row(night: str, position: int, each: TargetResult, earns_nights: boo
         int(job.ended.timestamp()),
         each.target,
         job.commit or attempt.commit,
-        earns_nights,
+        int(earns_nights),
         each.outcome,
-        result.cause,
-        each.shortfall,
-        each.counted,
-        each.proves,
+        result.cause or NULL,
+        each.shortfall or NULL,
+        int(each.counted),
+        int(each.proves),
         result.engine,
         result.seconds,
         result.executions,
@@ -101,7 +102,23 @@ def _result_row(night: str, position: int, each: TargetResult, earns_nights: boo
         result.loaded,
         result.kept,
         result.seed_folders,
-        result.max_len,
+        NULL if result.max_len is None else result.max_len,
+    )
+
+
+def _night_row(night: str, each: Night) -> tuple[Any, ...]:
+    return (
+        night,
+        each.target,
+        str(each.mark),
+        each.run,
+        each.attempt,
+        each.job,
+        each.seconds,
+        each.min_seconds,
+        each.cause or NULL,
+        each.shortfall or NULL,
+        each.reason,
     )
 
 
@@ -153,7 +170,7 @@ class _Deriver:
         sightings = [sighting for each in results if each.crashes for sighting in sightings_of(each)]
         rows.insert_records(self.connection, tables.Run, runs.values())
         rows.insert(self.connection, tables.Result, result_rows)
-        rows.insert(self.connection, tables.Night, nights)
+        rows.insert(self.connection, tables.Night, [_night_row(day, each) for each in nights])
         rows.insert_records(self.connection, tables.Sighting, sightings)
         changed.has_sightings |= bool(sightings)
         for each in nights:
@@ -171,9 +188,11 @@ class _Deriver:
             kept = (since - before[name].first).days
             marks[name] = before[name].marks[:kept].rstrip(Mark.NO_RESULT)
         judge = NightJudge(self.queries.settings, self.rulings, history, hindsight)
-        for night, attempts in _attempts_by_night(self.queries, since):
-            self._judge_night(judge, night, attempts, marks, changed)
-            self._keep(night, history)
+        is_afresh = since == dt.date.min
+        with rows.indexed_afterwards(self.connection, tables.Result) if is_afresh else nullcontext():
+            for night, attempts in _attempts_by_night(self.queries, since):
+                self._judge_night(judge, night, attempts, marks, changed)
+                self._keep(night, history)
         self._prune()
         targets = targets_of(self.queries.settings, history, marks)
         changed.targets_changed |= _roster(targets) != _roster(list(before.values()))

@@ -2,12 +2,13 @@
 
 import datetime as dt
 import json
+import math
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
-from types import NoneType
 from typing import Any
 
 from pydantic_core import to_json
@@ -26,10 +27,9 @@ def _json_list(values: tuple[Any, ...]) -> str:
 
 sqlite3.register_adapter(tuple, _json_list)
 sqlite3.register_adapter(dt.date, cache(dt.date.isoformat))
-# sqlite3 can store these as they are, but first searches each value for an adapter, which takes longer than storing it.
-sqlite3.register_adapter(bool, int)
-sqlite3.register_adapter(records.Mark, str)
-sqlite3.register_adapter(NoneType, cache(lambda nothing: nothing))
+# sqlite3 searches for an adapter for all but a plain int, float or str, and that takes longer than storing the value.
+# So the two large tables are given only those, where they can be. SQLite stores this float as NULL.
+NULL = math.nan
 
 
 def table_of(model: type[SQLModel]) -> Table:
@@ -66,6 +66,17 @@ def insert(connection: Connection, model: type[SQLModel], rows: Sequence[tuple[A
 def insert_records(connection: Connection, model: type[SQLModel], items: Iterable[object]) -> None:
     as_row = attrgetter(*(name.replace("sha", "commit") for name in model.model_fields))
     insert(connection, model, list(map(as_row, items)))
+
+
+@contextmanager
+def indexed_afterwards(connection: Connection, model: type[SQLModel]) -> Iterator[None]:
+    """Sorting a whole table once is three times quicker than keeping an index in order while the table is filled."""
+    indexes = table_of(model).indexes
+    for index in indexes:
+        index.drop(connection)
+    yield
+    for index in indexes:
+        index.create(connection)
 
 
 def delete(connection: Connection, model: type[SQLModel], *conditions: ColumnElement[bool]) -> None:

@@ -253,3 +253,19 @@ def test_run_whose_file_was_renamed_is_refused(project):
     path = min(repo.root.glob("findings/evidence/runs/*/*.json"))
     path.rename(path.with_name(f"2020{path.name[4:]}"))
     repo.refuses("gate", "--offline", says="does not have the name of the run")
+
+
+def test_build_that_a_broken_file_stops_leaves_the_database_whole(project):
+    repo = project(History(3))
+    before = repo.synced()
+    newest = max((repo.root / "findings/evidence/runs").rglob("*.json"))
+    content = newest.read_bytes()
+    newest.write_bytes(content[:-20])
+    repo.set("max_gap = 4")
+    repo.refuses("status", says=newest.name)
+    newest.write_bytes(content)
+    assert repo.status().nights == before.nights
+    with closing(sqlite3.connect(repo.root / "findings/.cache/ledger.db")) as database:
+        assert database.execute("SELECT count(*) FROM sqlite_master WHERE name = 'result_target'").fetchone() == (1,)
+        nulls = database.execute("SELECT DISTINCT cause, shortfall, max_len FROM result").fetchall()
+        assert nulls == [(None, None, None)]
