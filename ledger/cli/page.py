@@ -7,6 +7,7 @@ import typer
 
 from ledger.cli.app import Json, app, example
 from ledger.cli.finish import finish
+from ledger.cli.terminal import in_ci
 
 
 @app.command(epilog=example("render", "render --check"))
@@ -22,4 +23,4 @@ def render(
     from ledger.store.workspace import Workspace
 
     workspace = Workspace.here()
-    finish(update_page(workspace, file, check=check), workspace, json=json)
+    finish(update_page(workspace, file, check=check, in_ci=in_ci()), workspace, json=json)

@@ -44,17 +44,40 @@ def _families(ledger: Ledger, findings: Sequence[Finding]) -> dict[str, Family]:
     return families
 
 
+def _adds_a_backport(finding: Finding, last: Decision, decision: Decision) -> bool:
+    stands = last.names_a_fix and finding.state in ("verifying", "fixed")
+    return stands and decision.names_a_fix and set() < set(last.fixes) < set(decision.fixes)
+
+
+def _with_backport(file: FindingFile, last: Decision, decision: Decision) -> FindingFile:
+    """It is still the same fix, so whatever proved or excused it goes on doing so."""
+    update = {
+        "fixes": decision.fixes,
+        "test": decision.test or last.test,
+        "unreplayed": decision.unreplayed or last.unreplayed,
+    }
+    amended = file.with_decision(last.model_copy(update=update))
+    if file.was_decided_in_format_1:
+        return amended.model_copy(update={"format_1_decisions": len(amended.decision)})
+    return amended
+
+
 def _add_decision(ledger: Ledger, changes: Changes, finding: Finding, family: Family, decision: Decision) -> list[str]:
     """Gives what the person should know. Taking the same decision again changes nothing."""
     file = ledger.query.whole_file(family.original)
     if decision.action != "reopen":
         decision = decision.model_copy(update={"covers": tuple(sighting.key for sighting in family.sightings)})
     last = file.last_decision
-    if not last or last.model_copy(update={"date": decision.date}) != decision:
+    if last and _adds_a_backport(finding, last, decision):
+        changes.finding(finding.id, _with_backport(file, last, decision), restricted=finding.restricted)
+    elif not last or last.model_copy(update={"date": decision.date}) != decision:
         changes.finding(finding.id, file.with_decision(decision), restricted=finding.restricted)
     dropped = [fix for fix in finding.fixes if fix not in decision.fixes]
     if decision.names_a_fix and dropped:
-        return [f"{finding.id}: this replaces the fix {some(dropped)}. To keep it too, give --fix for both."]
+        return [
+            f"{finding.id}: this replaces the fix {some(dropped)}. "
+            "Give --fix for both only if either alone fixes it, as with a backport."
+        ]
     return []
 
 
@@ -221,14 +244,15 @@ def disclose(ledger: Ledger, name: str) -> CommandResult:
     family = Family(ledger.query.family(finding.id).original)
     unseal(ledger, family)
     changes = Changes(ledger.workspace)
-    if finding.restricted:
+    own_keys = {sighting.key for sighting in family.sightings}
+    if finding.restricted or own_keys & ledger.query.restricted_sightings():
         changes.finding(finding.id, family.original.as_file().model_copy(update={"disclosed": True}), restricted=False)
     result = CommandResult(findings=[finding.id])
     save(ledger, changes, result)
     keys = {sighting.key for sighting in family.sightings if sighting.run}
     if keys - {each.sighting for each in attachments.of_sightings(ledger, keys)}:
         result.messages.append("Some of its text and inputs are not on this machine. To fetch them: fuzz-ledger sync")
-    if ledger.query.restricted_sightings() & {sighting.key for sighting in family.sightings}:
+    if own_keys & ledger.query.restricted_sightings():
         result.messages.append("An input of it stays sealed, since it also causes a finding that is still restricted.")
     return result
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from ledger.commands.overview import as_committed, campaign_held_by
@@ -71,13 +72,17 @@ def _as_committed(workspace: Workspace, page: Page) -> Page:
         return rendered(page, sections.text_of)
 
 
-def _difference(name: str, old: bytes, new: bytes) -> Iterator[str]:
+def _difference(name: str, old: bytes, new: bytes, *, in_ci: bool) -> Iterator[str]:
+    """A line that is to go may be about a finding that has become restricted."""
     before = old.decode(errors="replace").splitlines()
     after = new.decode(errors="replace").splitlines()
-    return difflib.unified_diff(before, after, name, name, lineterm="")
+    lines = difflib.unified_diff(before, after, name, name, lineterm="")
+    yield from islice(lines, 2)  # The file's name, twice.
+    for line in lines:
+        yield "-..." if in_ci and line.startswith("-") else line
 
 
-def update_page(workspace: Workspace, file: Path | None, *, check: bool) -> CommandResult:
+def update_page(workspace: Workspace, file: Path | None, *, check: bool, in_ci: bool = False) -> CommandResult:
     path = _path(workspace, file)
     name = workspace.name(path)
     old = files.read_bytes(path, MAX_PAGE_BYTES) if path.exists() else b""
@@ -93,7 +98,7 @@ def update_page(workspace: Workspace, file: Path | None, *, check: bool) -> Comm
     if new == old:
         result.messages.append(f"{name} is up to date.")
     elif check:
-        result.messages += _difference(name, old, new)
+        result.messages += _difference(name, old, new, in_ci=in_ci)
         result.messages.append(f"{name} is out of date. Run: fuzz-ledger render")
         result.exit_code = 1
     else:

@@ -62,6 +62,7 @@ class _Known:
     index: Index = field(default_factory=Index)
     findings: dict[str, Finding] = field(default_factory=dict)
     restriction: Restriction = field(default_factory=Restriction)
+    with_restricted_input: set[str] = field(default_factory=set)  # Findings whose titles may quote one.
     head_has_fix: dict[tuple[str, ...], bool | None] = field(default_factory=dict)
 
 
@@ -69,11 +70,13 @@ def _ask_the_ledger(root: Path, crashes: Sequence[Fingerprint]) -> _Known:
     # Without a crash to look up, importing these would be most of the time taken.
     from ledger.commands.placing import has_fixes_offline
     from ledger.store.ledger import Ledger
+    from ledger.store.rows import SIGHTING, among
 
     workspace = Workspace(root)
     with Ledger(workspace, read_only=True) as ledger:
         assessment = ledger.assess()
-        known = _Known(ledger.index(), assessment.findings, ledger.restriction())
+        restricted = ledger.query.sightings(among(SIGHTING.key, ledger.query.restricted_sightings()))
+        known = _Known(ledger.index(), assessment.findings, ledger.restriction(), {each.finding for each in restricted})
         names = {known.index.find(crash) or "" for crash in crashes} & known.findings.keys()
         fixes = {assessment.original(known.findings[name]).fixes for name in names} - {()}
         head = workspace.git.resolve("HEAD")
@@ -119,6 +122,8 @@ class _Triage:
     def _is_hidden(self, crash: Fingerprint, finding: Finding | None) -> bool:
         if not self.in_ci:
             return False
+        if finding and finding.id in self.known.with_restricted_input:
+            return True
         # A check of memory may now be told from the plain panic that its finding was taken for.
         if finding and (finding.restricted or finding.kind == crash.kind):
             return finding.restricted

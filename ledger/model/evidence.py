@@ -186,6 +186,17 @@ class Ancestry(Evidence):
         return f"{self.fix[:8]}-{self.commit[:8]}"
 
 
+class Revert(Evidence):
+    """A commit contains a fix, but the fix has been reverted in it."""
+
+    folder = "reverts"
+    fix: Commit
+    commit: Commit
+
+    def stem(self) -> str:
+        return f"{self.fix[:8]}-{self.commit[:8]}"
+
+
 class Seeds(Evidence):
     """Which inputs a commit holds, byte for byte, in which seed folders."""
 

@@ -21,6 +21,7 @@ class FirstWithFix:
     """Which of these commits is the first to contain one of the fixes?
 
     Answered as `HasFix` is, for that commit and the one before it. While none has the fix, nothing is worth saving.
+    One in which it has been reverted gets a `Revert` too, and is passed over.
     """
 
     fixes: tuple[str, ...]

@@ -12,7 +12,6 @@ from ledger.output.words.criteria import ANSWERS, explain_all
 from ledger.output.words.findings import why_it_blocks
 from ledger.output.words.release import notes
 from ledger.output.words.unknowns import unknown_words
-from ledger.rules.criteria import FindingsResult
 from ledger.rules.health import Problem
 from ledger.rules.records import Finding
 from ledger.rules.verdict import Verdict
@@ -23,14 +22,6 @@ MOST_ANNOTATIONS = 10
 MOST_ROWS = 200
 # GitHub drops a step's summary altogether if it is over 1 MiB. A step writes at most two parts.
 MOST_SUMMARY_BYTES = 450_000
-
-
-def _blocking(verdict: Verdict) -> list[Finding]:
-    """Of the commit that was judged, which may lack a fix, or never have had a bug."""
-    for result in verdict.criteria:
-        if isinstance(result, FindingsResult):
-            return result.blocking + result.lacking_fix
-    return verdict.assessment.blocking
 
 
 def _state(finding: Finding) -> str:
@@ -47,7 +38,7 @@ def _annotation(level: str, message: str) -> str:
 def _annotations(verdict: Verdict, texts: Texts, warnings: Sequence[str], *, gating: bool) -> list[str]:
     errors = [unknown_words(unknown).what for unknown in verdict.unknowns]
     cautions = list(warnings)
-    findings = [f"{each.id} {_state(each)}: {texts.headline(each)}" for each in _blocking(verdict)[:MOST_ANNOTATIONS]]
+    findings = [f"{each.id} {_state(each)}: {texts.headline(each)}" for each in verdict.blocking[:MOST_ANNOTATIONS]]
     if gating and not verdict.met:
         errors += [f"{each.name}: {each.summary}. {each.remedy}" for each in explain_all(verdict) if not each.met]
         errors += findings
@@ -75,7 +66,7 @@ def _remarks(verdict: Verdict, warnings: Sequence[str]) -> str:
 
 
 def _finding_list(verdict: Verdict, texts: Texts) -> str:
-    blocking = _blocking(verdict)
+    blocking = verdict.blocking
     texts.load(blocking[:MOST_ROWS])
     lines = []
     for finding in blocking[:MOST_ROWS]:
@@ -97,7 +88,7 @@ def _health_list(problems: Sequence[Problem]) -> str:
 
 def _summary(verdict: Verdict, texts: Texts, warnings: Sequence[str], problems: Sequence[Problem]) -> str:
     parts = [f"## fuzz-ledger: {ANSWERS[verdict.answer].lower()}"]
-    if earliest := verdict.assessment.clock.earliest:
+    if earliest := verdict.clock.earliest:
         parts.append(f"Earliest release: **{earliest}**")
     parts += [
         criteria_table(verdict),
@@ -131,12 +122,12 @@ def announce(
     gating: bool,
     quiet_stdout: bool,
 ) -> None:
-    clock = verdict.assessment.clock
+    clock = verdict.clock
     outputs = {
         "met": str(verdict.met).lower(),
         "clean-nights": clock.nights,
         "earliest": clock.earliest or "",
-        "blocking": len(_blocking(verdict)),
+        "blocking": len(verdict.blocking),
     }
     _append("GITHUB_OUTPUT", "".join(f"{key}={value}\n" for key, value in outputs.items()))
     add_to_summary(_summary(verdict, texts, warnings, problems))

@@ -45,7 +45,7 @@ def next_command(verdict: Verdict, *, unsaved: bool = False) -> str:
         return next(filter(None, (unknown_words(each).remedy for each in verdict.unknowns)), SYNC)
     if lacks_a_key(assessment) and any(finding.restricted for finding in assessment.findings.values()):
         return MAKE_A_KEY
-    if blocking := assessment.blocking:
+    if blocking := [finding for finding in verdict.blocking if finding.blocks]:
         undecided = [finding for finding in blocking if finding.state != "verifying"]
         return next_step((undecided or blocking)[0])
     for result, explained in zip(verdict.criteria, explain_all(verdict), strict=True):
@@ -73,7 +73,7 @@ def _release_as_json(verdict: Verdict) -> output.Release | None:
 
 def as_json(verdict: Verdict, texts: Texts, warnings: Sequence[str]) -> output.Status:
     assessment = verdict.assessment
-    clock = assessment.clock
+    clock = verdict.clock
     records = assessment.records
     targets = {}
     for name, count in clock.targets.items():

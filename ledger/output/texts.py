@@ -85,7 +85,8 @@ class Texts:
     def file(self, finding: Finding) -> FindingFile:
         file = self.family(finding).original.as_file()
         if self.hidden(finding):
-            return public_part(file)
+            # Seeds reproduce it. They stay in its file, since the verdict needs them and must need no key.
+            return public_part(file).model_copy(update={"seeds": ()})
         private = self._private.get(finding.id)
         return rejoin(file, private[0] if private else None)
 

@@ -42,6 +42,7 @@ class ClockResult:
     name: ClassVar[str] = "clock"
     clock: Clock
     speaks_for_release: bool  # False if the release contains no commit of the present count. Rule 22.
+    stopped_by: int  # How many findings.
     stalls: list[Stall]  # Of the targets that are furthest behind.
 
     @property
@@ -60,7 +61,9 @@ def clock_for(assessment: Assessment, release: Release | None) -> Clock:
 def clock(assessment: Assessment, release: Release | None) -> ClockResult:
     reading = clock_for(assessment, release)
     speaks_for_release = not release or release.was_fuzzed is not False
-    return ClockResult(reading, speaks_for_release, stalls(assessment.records, reading, assessment.known_until))
+    stopped_by = sum(not never_had(release, finding) for finding in assessment.blocking)
+    behind = stalls(assessment.records, reading, assessment.known_until)
+    return ClockResult(reading, speaks_for_release, stopped_by, behind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,11 +194,13 @@ class IdentityResult:
     identity: Fraction | None
     rechecks: list[Round]  # Those imported since.
     port_failures: list[tuple[str, str]]  # Engine and seed.
+    # The reference failed on so many cases that under half of a full round was compared.
+    compared_too_few: bool = False
 
     @property
     def met(self) -> bool:
         reaches_bar = self.identity is not None and self.identity >= Fraction(str(self.required))
-        return reaches_bar and not self.port_failures
+        return reaches_bar and not self.port_failures and not self.compared_too_few
 
 
 def identity(every: Sequence[Round], wanted: IdentityCriterion, files: Sequence[FindingFile]) -> IdentityResult:
@@ -204,8 +209,10 @@ def identity(every: Sequence[Round], wanted: IdentityCriterion, files: Sequence[
     if not full:
         return IdentityResult(wanted.percent, None, None, list(every), failures)
     latest = full[-1]
-    rechecks = list(every[every.index(latest) + 1 :])
-    return IdentityResult(wanted.percent, latest, rounds.identity(latest.engines.values()), rechecks, failures)
+    index = every.index(latest)
+    rechecks = list(every[index + 1 :])
+    too_few = rounds.compared(latest) < rounds.bar_after(every[:index], wanted.min_cases) / 2
+    return IdentityResult(wanted.percent, latest, rounds.identity(latest.engines.values()), rechecks, failures, too_few)
 
 
 CriterionResult = ClockResult | FindingsResult | CampaignResult | IdentityResult

@@ -17,6 +17,7 @@ class Member:
     id: str
     file: FindingFile | None
     sightings: list[Sighting]  # Its own, oldest first.
+    has_withheld_notes: bool = False  # Sealed, or in the private folder.
 
     @property
     def kind(self) -> Kind:
@@ -55,6 +56,10 @@ class Family:
         return (self.original, *self.duplicates)
 
     @property
+    def has_disclosed_member(self) -> bool:
+        return any(member.is_disclosed for member in self.members)
+
+    @property
     def sightings(self) -> list[Sighting]:
         """Oldest first."""
         if not self.duplicates:
@@ -82,15 +87,3 @@ def agreed_introduced(files: Iterable[FindingFile | None]) -> str | None:
     if commits and all(same_id(commit, commits[0]) for commit in commits):
         return commits[0]
     return None
-
-
-def longest_histories(files: list[FindingFile]) -> list[FindingFile]:
-    """Rule 21: of several branches' files for one finding, those whose decisions no other one extends."""
-    if len(files) == 1:
-        return files
-    introduced = agreed_introduced(files)
-    kept: list[FindingFile] = []
-    for file in sorted(files, key=lambda file: -len(file.decision)):
-        if not any(other.decision[: len(file.decision)] == file.decision for other in kept):
-            kept.append(file.model_copy(update={"introduced": introduced}))
-    return kept

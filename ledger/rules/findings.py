@@ -67,12 +67,21 @@ def closing_pulls(evidence: Evidence, family: Family) -> list[str]:
     return [f"#{number}" for number in sorted(numbers, reverse=True) if f"#{number}" not in dealt_with]
 
 
+def _awaits_a_fix(evidence: Evidence, finding: Finding) -> bool:
+    """Findings are judged without today's date, so the latest night tells whether a waiver has lapsed."""
+    has_lapsed = bool(finding.until and evidence.runs and evidence.runs[-1].night > finding.until)
+    return has_lapsed or finding.state in ("open", "regressed")
+
+
 def judge(evidence: Evidence, family: Family) -> Judgement:
     undecided = _undecided(evidence, family.original, family, family)
     finding, questions = _by_decision(evidence, family, undecided)
     if family.original.id in evidence.issues:
         for pull in closing_pulls(evidence, family):
-            if finding.state not in ("open", "regressed"):
+            if finding.until:
+                # Any further night may be the one that it lapses by.
+                finding.last_needed = date.max
+            if not _awaits_a_fix(evidence, finding):
                 break
             finding, more = judge_fix(evidence, family, undecided, Decision(action="fix", fixes=(pull,)))
             questions += more

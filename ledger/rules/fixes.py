@@ -43,6 +43,12 @@ class _FixJudge:
             comeback_on=sighting.date,
         )
 
+    def _is_back_after_a_revert(self, sighting: Sighting) -> bool:
+        """One that was known when the fix was named is no news: naming the fix again after landing it again holds."""
+        if not sighting.commit or not sighting.on_default_branch or covers(self.fix, sighting):
+            return False
+        return self.evidence.graph.has_reverted(sighting.commit, self.inquiry.fixes)
+
     def _last_seen(self, placed: Sequence[Sighting]) -> date:
         """Proof must come after this day.
 
@@ -174,7 +180,7 @@ class _FixJudge:
         unplaced = []
         for sighting in self.sightings:
             has_fix = self.inquiry.ask(sighting.commit)
-            if has_fix:
+            if has_fix or self._is_back_after_a_revert(sighting):
                 return self._regressed(sighting)
             if has_fix is None and not covers(self.fix, sighting):
                 unplaced.append(sighting)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ledger.model.commits import is_pull_request, same_id
-from ledger.model.evidence import Ancestry, Evidence, FixScope, Merge, MovedLine, Seeds
+from ledger.model.evidence import Ancestry, Evidence, FixScope, Merge, MovedLine, Revert, Seeds
 
 
 def same_commit(one: str | None, other: str | None) -> bool:
@@ -24,6 +24,7 @@ class CommitGraph:
     def __init__(self, facts: Iterable[Evidence] = ()) -> None:
         self.merges: dict[str, list[str]] = {}
         self._ancestry: dict[tuple[str, str], bool] = {}
+        self._reverted: set[tuple[str, str]] = set()
         self._seeds: set[tuple[str, str, str]] = set()
         self._harness_only: dict[str, bool] = {}
         self._same_line: dict[tuple[str, str], bool] = {}
@@ -35,6 +36,8 @@ class CommitGraph:
         match fact:
             case Ancestry(fix=fix, commit=commit):
                 self._ancestry[fix, commit] = fact.contains or self._ancestry.get((fix, commit), False)
+            case Revert():
+                self._reverted.add((fact.fix, fact.commit))
             case Merge():
                 self.merges.setdefault(fact.fix, []).append(fact.commit)
             case Seeds():
@@ -48,14 +51,23 @@ class CommitGraph:
     def _contains(self, commit: str, fix: str) -> bool | None:
         return same_commit(commit, fix) or self._ancestry.get((fix, commit))
 
-    def _has_one_fix(self, commit: str, fix: str) -> bool | None:
+    def _stand_ins(self, fix: str) -> list[str]:
+        """A pull request stands for its merge commit, and a commit also for what it was squashed or copied into."""
         commits = list(self.merges.get(fix, ()))
         if not is_pull_request(fix):
             commits.append(fix)
-        return _any_true([self._contains(commit, each) for each in commits])
+        return commits
+
+    def _has_one_fix(self, commit: str, fix: str) -> bool | None:
+        unreverted = [each for each in self._stand_ins(fix) if (each, commit) not in self._reverted]
+        if not unreverted and self._stand_ins(fix):
+            return False
+        return _any_true([self._contains(commit, each) for each in unreverted])
+
+    def has_reverted(self, commit: str, fixes: tuple[str, ...]) -> bool:
+        return any((each, commit) in self._reverted for fix in fixes for each in self._stand_ins(fix))
 
     def has_fix(self, commit: str, fixes: tuple[str, ...]) -> bool | None:
-        """A pull request stands for its merge commit, and a commit also for what it was squashed or copied into."""
         question = (commit, fixes)
         if question not in self._answers:
             self._answers[question] = _any_true([self._has_one_fix(commit, fix) for fix in fixes])

@@ -1,6 +1,10 @@
-"""What must stay out of git, pages and CI output. Rule 13 is decided here and nowhere else."""
+"""What must stay out of git, pages and CI output. Rule 13 is decided here and nowhere else.
 
-from collections.abc import Container, Iterable
+What was once withheld stays so until it is disclosed, even where nothing in view says why: the reason may be on another
+branch, or in a commit that this clone has not pulled.
+"""
+
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from ledger.model.base import Kind
@@ -38,6 +42,11 @@ class Restriction:
             return cls(frozenset())
         return cls(RESTRICTED_KINDS.union(settings.restrict))
 
+    @property
+    def applies(self) -> bool:
+        """False in a private repository."""
+        return bool(self.kinds)
+
     def covers_kind(self, kind: Kind) -> bool:
         """For a crash that is no finding yet."""
         return kind in self.kinds
@@ -50,23 +59,38 @@ class Restriction:
 
     def covers(self, member: Member, family: Family) -> bool:
         """Duplicates are one bug, so each would give the others away."""
-        return not member.is_disclosed and any(map(self._is_sensitive, family.members))
+        if member.is_disclosed or not self.applies:
+            return False
+        if member.has_withheld_notes and not family.has_disclosed_member:
+            return True
+        return any(map(self._is_sensitive, family.members))
 
 
-def restricted_sightings(sightings: Iterable[tuple[str, str, str]], restricted: Container[str]) -> set[str]:
+def _with_same_inputs(sightings: Sequence[tuple[str, str, str]], found: set[str]) -> set[str]:
+    keys: set[str] = set()
+    while found:
+        keys |= found
+        inputs = {known_as for key, _, known_as in sightings if known_as and key in found}
+        found = {key for key, _, known_as in sightings if known_as in inputs} - keys
+    return keys
+
+
+def restricted_sightings(
+    sightings: Sequence[tuple[str, str, str]],
+    restricted: Container[str],
+    withheld: Container[str] = (),
+    disclosed: Container[str] = (),
+) -> set[str]:
     """From each sighting's key, finding and input, the keys of those whose text and input are restricted.
 
     An input is restricted if any finding that it causes is. So is the text of every crash on it, which may quote it.
     A sighting comes once for each way in which its input is known: by its content, or by the hash in its name.
+    The keys that are `withheld` so far are freed only by the families that are `disclosed`, and through their inputs.
     """
-    every = list(sightings)
-    keys: set[str] = set()
-    found = {key for key, finding, _ in every if finding in restricted}
-    while found:
-        keys |= found
-        inputs = {known_as for key, _, known_as in every if known_as and key in found}
-        found = {key for key, _, known_as in every if known_as in inputs} - keys
-    return keys
+    freed = _with_same_inputs(sightings, {key for key, finding, _ in sightings if finding in disclosed})
+    still_withheld = {key for key, _, _ in sightings if key in withheld} - freed
+    of_restricted = {key for key, finding, _ in sightings if finding in restricted}
+    return _with_same_inputs(sightings, of_restricted | still_withheld)
 
 
 def public_decision(decision: Decision) -> Decision:

@@ -30,16 +30,20 @@ def cases(each: Round) -> int:
     return sum(tally.same + tally.differ + tally.reference for tally in each.engines.values())
 
 
+def compared(each: Round) -> int:
+    return sum(tally.same + tally.differ for tally in each.engines.values())
+
+
+def bar_after(earlier: Sequence[Round], min_cases: int | None) -> float:
+    """How many cases make a full round."""
+    if min_cases is not None:
+        return min_cases
+    return max(map(cases, earlier), default=0) / 2
+
+
 def full_rounds(rounds: Sequence[Round], min_cases: int | None) -> list[Round]:
     """Those that can prove identity. The rest are rechecks."""
-    full = []
-    largest = 0
-    for each in rounds:
-        bar = largest / 2 if min_cases is None else min_cases
-        if cases(each) >= bar:
-            full.append(each)
-        largest = max(largest, cases(each))
-    return full
+    return [each for index, each in enumerate(rounds) if cases(each) >= bar_after(rounds[:index], min_cases)]
 
 
 def all_engines(rounds: Iterable[Round]) -> set[str]:

@@ -8,7 +8,9 @@ from ledger.model.decisions import FindingFile
 from ledger.model.questions import Release
 from ledger.rules import completeness, criteria, unknowns
 from ledger.rules.assessment import Assessment
+from ledger.rules.clock import Clock
 from ledger.rules.criteria import CampaignEvidence, CampaignResult, ClockResult, CriterionResult, FindingsResult
+from ledger.rules.records import Finding
 from ledger.rules.unknowns import Unknown
 
 
@@ -62,6 +64,17 @@ class Verdict:
     @property
     def met(self) -> bool:
         return self.answer == Answer.MET
+
+    @property
+    def clock(self) -> Clock:
+        """That of the commit that was judged, even where the clock is no criterion."""
+        return criteria.clock_for(self.assessment, self.release)
+
+    @property
+    def blocking(self) -> list[Finding]:
+        """Those that block the commit that was judged, which may lack a fix, or never have had a bug."""
+        result = criteria.findings(self.assessment, self.release)
+        return result.blocking + result.lacking_fix
 
 
 def _results(assessment: Assessment, case: Case) -> list[CriterionResult]:

@@ -21,7 +21,7 @@ from ledger.store.rows import FILE, FINDING, SIGHTING, TARGET, among
 from ledger.text import digest
 
 # Evidence of these kinds can change any finding. There is little of it.
-_BEARS_ON_ALL = ("ruling", "visibility", "rounds", "campaigns", "merges", "fixes", "issues")
+_BEARS_ON_ALL = ("ruling", "visibility", "rounds", "campaigns", "merges", "reverts", "fixes", "issues")
 # A new fact of these kinds only ever answers a question that some finding had.
 _ANSWERS = ("ancestry", "seeds", "lines")
 _FROM_ROUNDS = SIGHTING.source.startswith("round ")

@@ -100,6 +100,7 @@ def _add_finding_file(rows: Rows, source: Source, finding: str, file: FindingFil
             file.sightings,
             duplicate_of,
             bool(file.seeds),
+            file.disclosed,
             file.title,
             file.issue,
             file.model_dump_json(exclude={"decision"}, exclude_defaults=True),
@@ -112,7 +113,7 @@ def _add_finding_file(rows: Rows, source: Source, finding: str, file: FindingFil
 
 def _can_only_block(file: FindingFile) -> bool:
     last = file.last_decision
-    return not file.introduced and (last is None or last.action == "reopen")
+    return last is None or last.action == "reopen"
 
 
 def _finding(rows: Rows, source: Source, document: Document, text: str) -> Document:
@@ -123,8 +124,11 @@ def _finding(rows: Rows, source: Source, document: Document, text: str) -> Docum
             f"{source.shown}: the name is the finding's id, so rename it with lower-case letters, digits, - and _ "
             "only, ending in .md."
         )
-    if source.place == WAITING and not _can_only_block(file):
-        return document._replace(kind="")
+    if source.place == WAITING:
+        if not _can_only_block(file):
+            return document._replace(kind="")
+        # It would free the commits that lack it.
+        file = file.model_copy(update={"introduced": None})
     _add_finding_file(rows, source, finding, file, notes)
     return document._replace(key=finding)
 

@@ -57,7 +57,7 @@ def _in_the_present_format(file: FindingFile, before: FindingFile | None) -> Fin
     """What was decided under format 1 is still known as such afterwards."""
     update: dict[str, int] = {"format": FORMAT}
     if before and before.format == 1 and any(decision.names_a_fix for decision in before.decision):
-        update["format_1_decisions"] = len(before.decision)
+        update["format_1_decisions"] = max(len(before.decision), file.format_1_decisions)
     return file.model_copy(update=update)
 
 

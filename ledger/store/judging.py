@@ -104,6 +104,10 @@ class Judging:
         return unwaived_crashes(self.queries)
 
     @cached_property
+    def _with_withheld_notes(self) -> set[str]:
+        return self.queries.withheld("finding")
+
+    @cached_property
     def _in_format_1(self) -> set[tuple[int, int]]:
         return {(run.run, run.attempt) for run in self._for_fixes.runs if run.format == 1}
 
@@ -166,7 +170,7 @@ class Judging:
                 own = sightings
                 if file.seeds:
                     own = sorted([*own, *self._general.rounds.sightings(name, file)], key=lambda each: each.date)
-                variants.setdefault(name, []).append(Member(name, file, own))
+                variants.setdefault(name, []).append(Member(name, file, own, name in self._with_withheld_notes))
         return variants
 
     def judge(self, names: Collection[str]) -> Iterator[tuple[Family, Judgement]]:

@@ -14,7 +14,8 @@ from ledger.model.decisions import FindingFile, Ruling
 from ledger.model.evidence import Attempt, CampaignRun, Evidence, Round
 from ledger.model.settings import Settings
 from ledger.rules import links, restriction, rounds
-from ledger.rules.family import Family, Member, longest_histories
+from ledger.rules.branches import longest_histories
+from ledger.rules.family import Family, Member
 from ledger.rules.graph import CommitGraph
 from ledger.rules.grouping import Pin
 from ledger.rules.health import Sample
@@ -28,7 +29,14 @@ from ledger.store.rows import DECISION, DOCUMENT, FILE, FINDING, NIGHT, RESULT, 
 
 E = TypeVar("E", bound=Evidence)
 Condition = ColumnElement[bool]
-COMMIT_FACTS = (evidence.Ancestry, evidence.Merge, evidence.Seeds, evidence.FixScope, evidence.MovedLine)
+COMMIT_FACTS = (
+    evidence.Ancestry,
+    evidence.Revert,
+    evidence.Merge,
+    evidence.Seeds,
+    evidence.FixScope,
+    evidence.MovedLine,
+)
 
 
 class Queries:
@@ -159,9 +167,30 @@ class Queries:
         private = self.files(FILE.finding == member.id, private=True).get(member.id)
         return restriction.rejoin(member.as_file(), private[0] if private else None)
 
+    def withheld(self, *kinds: str) -> set[str]:
+        """The keys of the files of these kinds that are sealed, or in the private folder."""
+        is_withheld = or_(DOCUMENT.sealed, DOCUMENT.place == "private")
+        return set(self.connection.scalars(select(DOCUMENT.key).where(DOCUMENT.kind.in_(kinds), is_withheld)))
+
+    def _withheld_sightings(self) -> set[str]:
+        """Those with no text or input in clear in git. The private folder keeps its copy of what was disclosed."""
+        withheld = self.withheld("input", "crashes")
+        if not withheld or self.is_private():
+            return set()
+        in_clear = (DOCUMENT.kind.in_(("input", "crashes")), DOCUMENT.place == "saved", ~DOCUMENT.sealed)
+        return withheld.difference(self.connection.scalars(select(DOCUMENT.key).where(*in_clear)))
+
+    def _disclosed_families(self) -> set[str]:
+        """All their members."""
+        head = func.coalesce(FINDING.duplicate_of, FINDING.id)
+        disclosed = select(FILE.finding).where(FILE.disclosed, ~FILE.is_private)
+        heads = select(head).where(FINDING.id.in_(disclosed)).correlate(None)
+        return set(self.connection.scalars(select(FINDING.id).where(head.in_(heads))))
+
     def restricted_sightings(self) -> set[str]:
         restricted = set(self.connection.scalars(select(FINDING.id).where(FINDING.restricted)))
-        if not restricted:
+        withheld = self._withheld_sightings()
+        if not restricted and not withheld:
             return set()
         query = select(SIGHTING.key, SIGHTING.finding, SIGHTING.input, SIGHTING.input_hash)
         every = self.connection.execute(query).all()
@@ -169,7 +198,8 @@ class Queries:
         by_content = [(key, finding, blob) for key, finding, blob, _ in every]
         by_name = [(key, finding, input_hash) for key, finding, _, input_hash in every if input_hash]
         stored = [(key, findings[key], blob) for key, blob, _ in self.stored_inputs() if key in findings]
-        return restriction.restricted_sightings([*by_content, *by_name, *stored], restricted)
+        sightings = [*by_content, *by_name, *stored]
+        return restriction.restricted_sightings(sightings, restricted, withheld, self._disclosed_families())
 
     def issue_numbers(self) -> dict[str, int]:
         typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))

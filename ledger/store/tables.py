@@ -70,6 +70,7 @@ class FindingFile(SQLModel, table=True):
     sightings: tuple[str, ...] = _list()
     duplicate_of: str | None  # What its last decision says.
     has_seeds: bool
+    disclosed: bool
     title: str | None
     issue: str | None
     front_matter: str  # JSON.

@@ -396,3 +396,59 @@ def test_receipt_of_a_gate_that_is_not_met_says_so_and_lists_acceptances(team):
 @pytest.mark.parametrize("path", ["src", "findings/receipt.md", "docs/fuzzing.md", "src/parse.rs/receipt.md"])
 def test_receipt_that_cannot_be_written_is_no_pass(team, path):
     team.refuses("gate", "--receipt", path)
+
+
+def test_fix_that_was_reverted_before_any_night_ran_it_is_not_proved(team):
+    team.history.crash(10, inline=False)
+    fix = team.edit("Check the length", "read(5)", "checked(5)")
+    revert = team.do("revert", "--no-edit", fix)
+    team.fuzz(revert, since=9)
+    team.run("close", team.only_finding(), "--fix", fix)
+    again = team.do("revert", "--no-edit", revert)
+    assert team.synced().states == ["verifying"]
+    team.run("gate", code=1)
+    team.history.add(0)
+    team.fuzz(again, since=0)
+    assert team.synced().states == ["fixed"]
+
+
+def test_naming_a_backport_keeps_the_fixs_excuse_and_test(team):
+    team.history.crash(10)
+    team.branch("release")
+    backport = team.edit("The old way", "read(5)", "bounded(5)")
+    team.switch("main")
+    fix = team.edit("Check the length", "read(5)", "checked(5)")
+    team.fuzz(fix, since=9)
+    finding = team.only_finding()
+    team.run("close", finding, "--fix", fix, *TEST, "--no-seed", "--unreplayed", "Needs a device.")
+    assert "on the default branch" in team.run("gate", "--commit", backport, "--only", "findings", code=1).out
+    team.run("close", finding, "--fix", fix, "--fix", backport)
+    team.run("gate")
+    team.run("gate", "--commit", backport, "--only", "findings")
+    assert (team.root / f"findings/{finding}.md").read_text().count(TEST[1]) == 2
+
+
+def test_every_output_gives_the_clock_of_a_commit_that_never_had_the_bug(team):
+    before = team.head()
+    bug = team.edit("Skip a check", "read(5)", "unchecked(5)")
+    team.write("findings/quote.md", f'+++\nformat = 2\ntargets = "csv"\nintroduced = "{bug}"\n+++\n')
+    outputs = team.outside("outputs", "")
+    team.env |= {"GITHUB_ACTIONS": "true", "GITHUB_OUTPUT": str(outputs)}
+    answer = team.json("gate", "--commit", before)
+    assert (answer["clock"]["state"], answer["clock"]["clean_nights"]) == ("met", 10)
+    assert "close" not in answer["next"]
+    assert {"clean-nights=10", "blocking=0"} <= set(outputs.read_text().split())
+
+
+def test_finding_that_is_reopened_on_the_update_branch_blocks_whatever_it_says_brought_it_in(team):
+    finding = team.record()
+    team.run("close", finding, "--as", "wontfix", "--reason", "Rare.")
+    team.change("Waive")
+    team.branch("fuzz-ledger/update")
+    elsewhere = team.edit("Unmerged", "read(5)", "unchecked(5)")
+    team.run("reopen", finding)
+    path = team.root / f"findings/{finding}.md"
+    path.write_text(path.read_text().replace("+++\n", f'+++\nintroduced = "{elsewhere}"\n', 1))
+    team.change("Reopen")
+    team.switch("main")
+    assert finding in team.view("full").run("gate", "--only", "findings", code=1).out

@@ -7,7 +7,8 @@ from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Alias, MovedLine, Visibility
 from ledger.model.questions import SameLine
 from ledger.rules import findings, restriction
-from ledger.rules.family import covers, longest_histories
+from ledger.rules.branches import longest_histories
+from ledger.rules.family import covers
 from ledger.rules.graph import CommitGraph
 from ledger.rules.grouping import Pin, group, new_id, originals
 from ledger.rules.inquiry import Evidence
@@ -117,6 +118,13 @@ def test_the_longer_history_holds_if_it_extends_the_other():
     assert longest_histories([file("wontfix"), file("fix")]) == [file("wontfix"), file("fix")]
     assert longest_histories([file("fix"), file(introduced="abcdef1")]) == [file("fix", introduced="abcdef1")]
     assert longest_histories([file(introduced="abcdef1"), file(introduced="1234567")]) == [file()]
+    assert longest_histories([file("fix", seeds="7"), file("fix", seeds="9")]) == [file("fix", seeds=("7", "9"))]
+
+
+def test_words_that_one_branch_has_disclosed_do_not_make_its_history_another():
+    withheld = FindingFile(targets=("csv",), decision=(decision(),))
+    disclosed = FindingFile(targets=("csv",), decision=(decision(test="seeds.rs"), decision("wontfix")))
+    assert longest_histories([withheld, disclosed]) == [disclosed]
 
 
 # Grouping.

@@ -21,7 +21,7 @@ from support.rules import (
 )
 
 from ledger.model.decisions import FindingFile
-from ledger.model.evidence import Ancestry, FixScope, IssueLink, Merge, Replay, Seeds
+from ledger.model.evidence import Ancestry, FixScope, IssueLink, Merge, Replay, Revert, Seeds
 from ledger.model.questions import FirstWithFix, FirstWithSeed, HasFix, ScopeOfFix
 from ledger.rules import findings
 from ledger.rules.graph import CommitGraph
@@ -402,6 +402,23 @@ def test_a_pull_request_that_closed_its_issue_names_the_fix_until_someone_takes_
     assert state(SEEN, within=within, fix=decision("reopen", fixes=("#7",))).state == "open"
     assert state(SEEN, within=within, fix=decision("wontfix")).state == "wontfix"
     assert state(SEEN, within=within, fix=decision(fixes=(commit(0),))).fixes == ("#7",)
+
+
+def test_a_pull_request_names_the_fix_once_a_waiver_has_lapsed():
+    facts = [*fixed_from(3), Merge(fix="#7", commit=FIX), FixScope(fix="#7", harness_only=False)]
+    within = evidence(facts, issues={"bug": [IssueLink(finding="bug", number=1, closed_by=7)]})
+    assert state(SEEN, within=within, fix=decision("wontfix", until=on(8))).state == "fixed"
+    holding = state(SEEN, within=within, fix=decision("wontfix", until=on(9)))
+    assert (holding.state, holding.last_needed > on(999)) == ("wontfix", True)
+
+
+def test_a_night_on_which_the_fix_was_reverted_proves_nothing_and_a_new_crash_there_is_a_regression():
+    within = evidence([*fixed_from(3), *(Revert(fix=FIX, commit=commit(day)) for day in (3, 4))])
+    assert state(SEEN, within=within).fixed == on(5)
+    again = sighting(4, commit=commit(4))
+    assert state(SEEN, again, within=within).state == "regressed"
+    assert state(SEEN, again, within=within, fix=decision(covers=(SEEN.key, again.key))).fixed == on(5)
+    assert state(SEEN, replace(again, on_default_branch=False), within=within).fixed == on(5)
 
 
 def test_of_two_branches_judgements_the_one_that_blocks_or_restarts_later_holds():

@@ -425,6 +425,13 @@ def test_a_recheck_does_not_prove_identity():
     assert not identity(recheck, min_cases=200).met
 
 
+def test_a_round_that_the_references_failures_fill_proves_no_identity():
+    full = round_of(same=400)
+    assert not identity(full, round_of("r2", same=99, reference=301)).met
+    assert identity(full, round_of("r2", same=100, reference=300)).met
+    assert identity(round_of(same=397, reference=3), min_cases=400).met
+
+
 def test_a_crash_of_the_port_fails_identity_until_it_is_covered_or_agrees():
     crashed = round_of(same=999, differ=1, differing=("7",), crashing=("7",))
     assert identity(crashed, round_of("r2", same=1000)).port_failures == [("csv", "7")]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.upstream import SOURCE
 
-from ledger.model.evidence import Ancestry, FixScope, Merge, MovedLine, Seeds
+from ledger.model.evidence import Ancestry, FixScope, Merge, MovedLine, Revert, Seeds
 from ledger.model.questions import FirstWithFix, FirstWithSeed, HasFix, SameLine, ScopeOfFix
 from ledger.sources.commits.answers import Answerer
 from ledger.sources.commits.scope import is_harness_only
@@ -47,6 +47,17 @@ def test_first_night_with_each_fix_takes_a_few_requests(upstream):
     evidence = agreed(upstream, *(FirstWithFix((fix,), fuzzed) for fix in fixes))
     assert evidence == [has(fix, nights[index - 2], False) for fix, index in fixes.items()]
     assert len(upstream.hub.requests) <= 3 * len(fixes)
+
+
+def test_nights_on_which_the_fix_was_reverted_are_passed_over(upstream):
+    before = upstream.head()
+    fix = upstream.edit("Check the length", "read(5)", "checked(5)")
+    revert = upstream.do("revert", "--no-edit", fix)
+    other = upstream.change("Other work", {"src/lib.rs": "x"})
+    again = upstream.do("revert", "--no-edit", revert)
+    evidence = agreed(upstream, FirstWithFix((fix,), (before, revert, other, again, upstream.change("More"))))
+    reverts = [Revert(fix=fix, commit=commit) for commit in (revert, other)]
+    assert evidence == [*reverts, has(fix, before, False), has(fix, revert), has(fix, other), has(fix, again)]
 
 
 def test_many_sightings_are_placed_by_listing(upstream):
@@ -210,6 +221,12 @@ def test_one_listing_serves_many_seeds(upstream):
         ({"src/corpus/reader.py": "x"}, False),
         ({"fuzz/Cargo.lock": "x"}, False),
         ({"fuzz/Cargo.toml": '[dependencies]\nnumber = "1.2.4"\n'}, False),
+        ({"words/corpus/reader.py": "x", "words/corpus/__init__.py": ""}, False),
+        ({"doc/parse.go": "package doc\n"}, False),
+        ({"corpus/loop.py": "x", "seeds/loop.go": "package main\n", "docs/conf.py": "x"}, True),
+        ({"fuzz/csv.c": "x", "changelog.d/12.bugfix": "x", "RELEASE_NOTES.txt": "x"}, True),
+        ({"widget/fuzz/csv.c": "x", "widget/findings/evidence/runs/a.json": "{}"}, True),
+        ({"src/findings/rank.rs": "x"}, False),
         ({}, False),
     ],
 )

@@ -249,3 +249,29 @@ def test_head_that_github_never_saw_is_remembered_until_it_is_pushed(upstream, f
     clone.git("push", "-q", upstream.root, "HEAD:refs/heads/pushed")
     assert not place_in(clone, upstream.client(), fuzzed=["f" * 40]).unpublished
     assert not place_in(clone, fuzzed=[fix]).unpublished
+
+
+def test_same_line_taken_out_elsewhere_reverts_neither_a_bug_nor_a_fix(upstream, place):
+    upstream.edit("Tidy up", "    read(9);\n", "    read(9);\n    release();\n")
+    change = upstream.edit("Release the buffer", "    read(2);\n", "    read(2);\n    release();\n")
+    upstream.edit("Keep the buffer", "    read(9);\n    release();\n", "    read(9);\n")
+    assert place(introduced={change: ()}).has_change == {(change,): True}
+    assert place(fixes=[(change,)]).has_change == {(change,): True}
+
+
+def test_silent_undoing_in_changed_surroundings_takes_out_a_fix_but_not_a_bug(upstream, fix):
+    upstream.edit("Nearby work", "step_5()", "step_five()")
+    upstream.edit("Speed up", "checked(5)", "read(5)")
+    clone = upstream.view("full")
+    assert place_in(clone, fixes=[(fix,)]).has_change == {(fix,): False}
+    assert place_in(clone, introduced={fix: ()}).has_change == {(fix,): True}
+
+
+def test_branch_that_crashed_has_the_bug_unless_that_was_before_it_was_brought_back(upstream, place):
+    long_ago = upstream.head()
+    upstream.change("Other work", {"src/lib.rs": "x"})
+    bug = upstream.edit("Skip a check", "read(5)", "unchecked(5)")
+    maintenance(upstream, bug)
+    backport = upstream.edit("The same, written anew", "read(5)", "fast(5)")
+    assert place(introduced={bug: [long_ago, bug]}).has_change == {(bug,): False}
+    assert place(introduced={bug: [backport]}).has_change == {(bug,): True}

@@ -176,3 +176,62 @@ def test_rule_that_git_lets_nothing_overrule_is_named(project):
     repo = project(History(3))
     repo.write(".gitignore", "target\nfindings/\n")
     repo.refuses("sync", says="the rule findings/ in .gitignore, line 2")
+
+
+def test_what_was_sealed_stays_sealed_where_the_reason_is_out_of_view(project):
+    history = History(2)
+    history.crash(1, function="copy_cell", data=b"the exploit")
+    repo = project(history)
+    settings = (repo.root / "findings/ledger.toml").read_text()
+    repo.set('restrict = ["panic"]')
+    (name,) = repo.synced().ids
+    repo.write("findings/ledger.toml", settings)
+    for clone in (repo, repo.clone()):
+        clone.run("sync")
+        clone.run("render")
+        assert not leaks(b"".join(clone.files().values()))
+    repo.run("disclose", name)
+    assert {b"copy_cell", b"the exploit"} <= set(leaks(b"".join(repo.files().values())))
+
+
+def test_private_notes_are_not_published_by_a_branch_from_before_the_finding_was_restricted(laptop):
+    name = laptop.json("record", "--target", "csv", "--kind", "panic", "--title", "Overflows")["id"]
+    before = laptop.commit()
+    path = laptop.root / f"findings/{name}.md"
+    path.write_text(path.read_text().replace('"panic"', '"memory"'))
+    laptop.run("seal")
+    with (laptop.root / f"findings/.private/{name}.md").open("a") as notes:
+        notes.write("\nHere is the exploit.\n")
+    laptop.run("seal")
+    laptop.commit()
+    laptop.git("checkout", "-q", before)
+    laptop.run("render")
+    assert not leaks(b"".join(laptop.files().values()))
+    assert "the exploit" in laptop.run("show", name).out
+    laptop.run("disclose", name)
+    assert leaks(path.read_bytes()) == [b"the exploit"]
+
+
+def test_triage_in_ci_does_not_quote_an_input_that_another_finding_restricts(project):
+    history, repo, _ = memory_bug(project)
+    quoting = {"data": b"the exploit", "message": "bad cell: the exploit"}
+    history.add(0)
+    history.crash(0, "json", **quoting)
+    repo.run("sync")
+    log = repo.outside("a.log", crashed("json", **quoting))
+    assert leaks(repo.run("triage", log).out.encode())
+    repo.env["CI"] = "true"
+    assert not leaks(repo.run("triage", log).out.encode())
+
+
+def test_ci_shows_neither_seeds_nor_the_pages_old_lines_of_a_finding_that_became_restricted(laptop):
+    public = laptop.json(
+        "record", "--target", "dot", "--kind", "difference", "--title", "copy_cell", "--seed", "987654"
+    )
+    laptop.run("render")
+    secret = laptop.json("record", "--target", "dot", "--kind", "memory", "--title", "Overruns")
+    laptop.run("close", public["id"], "--duplicate-of", secret["id"])
+    assert "copy_cell" in laptop.run("render", "--check", code=1).out
+    laptop.env["CI"] = "true"
+    assert "copy_cell" not in laptop.run("render", "--check", code=1).out
+    assert "987654" not in laptop.run("show", public["id"]).out

@@ -138,3 +138,10 @@ def test_round_from_format_1_can_be_imported_again_though_the_port_crashed_in_it
     before = laptop.files()
     laptop.run("import", results, "--round", "r1")
     assert laptop.files() == before
+
+
+def test_backport_of_an_old_fix_needs_no_replay(old):
+    fixed = old.status()["findings"][0]
+    old.run("close", fixed["id"], "--fix", fixed["fixes"][0], "--fix", commit_id(500), "--no-seed")
+    after = old.status()["findings"][0]
+    assert (after["state"], after["fixed"], len(after["fixes"])) == ("fixed", fixed["fixed"], 2)

@@ -72,7 +72,7 @@ def _clock(result: ClockResult, assessment: Assessment) -> Explained:
     clock = result.clock
     if clock.state == "stopped":
         remedy = f"It starts again, for {clock.required} nights, once every blocking finding is fixed or waived."
-        return Explained("clock", False, f"stopped by {plural(len(assessment.blocking), 'finding')}", remedy=remedy)
+        return Explained("clock", False, f"stopped by {plural(result.stopped_by, 'finding')}", remedy=remedy)
     if not result.speaks_for_release:
         summary = f"this commit contains none that was fuzzed since {clock.since}, so those nights do not speak for it"
         remedy = "For a maintenance branch, run a campaign on it, or judge it by: fuzz-ledger gate --only findings"
@@ -101,7 +101,10 @@ def _findings(result: FindingsResult) -> Explained:
         remedy = next_step((undecided or result.blocking)[0])
     else:
         name = result.lacking_fix[0].id
-        remedy = f"Cherry-pick the fix. For a backport written anew: fuzz-ledger close {name} --fix FIX --fix BACKPORT"
+        remedy = (
+            "Cherry-pick the fix. For a backport written anew, run on the default branch: "
+            f"fuzz-ledger close {name} --fix FIX --fix BACKPORT"
+        )
     return Explained("findings", False, f"{count} blocking", details, remedy)
 
 
@@ -156,6 +159,9 @@ def _identity(result: IdentityResult) -> Explained:
     summary = f"round {result.round.name} is {percent(result.identity)} identical; {result.required:g}% is required"
     if result.met:
         return Explained("identity", True, summary, details)
+    if result.compared_too_few:
+        summary = f"round {result.round.name} compared too few cases, since the reference failed on most"
+        return Explained("identity", False, summary, details, f"Mend the reference, then import a new round: {remedy}")
     remedy = f"Fix differences, then import a new round: {remedy}"
     if result.port_failures:
         seeds = some(f"{seed} ({engine})" for engine, seed in result.port_failures)

@@ -9,7 +9,7 @@ from ledger.text import plural
 
 _CAVEATS = {
     Caveat.OTHER_BRANCHES: "This takes in what the default branch or the update branch has, and this checkout lacks.",
-    Caveat.DEFAULT_SETTINGS: "The settings are the default branch's, which differ from this checkout's.",
+    Caveat.DEFAULT_SETTINGS: "The settings are the default branch's, not this checkout's, so change them there.",
     Caveat.DEFAULT_UNSEEN: "This clone has never fetched the default branch, so its ledger was left out.",
     Caveat.CI_UNREAD: "GitHub could not be read, so time and crashes in CI were left out.",
 }

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ledger.errors import CannotTell
 from ledger.model.commits import is_pull_request, same_id
-from ledger.model.evidence import Ancestry, Evidence, FixScope, Merge, MovedLine
+from ledger.model.evidence import Ancestry, Evidence, FixScope, Merge, MovedLine, Revert
 from ledger.model.questions import FirstWithFix, FirstWithSeed, HasFix, Question, SameLine, ScopeOfFix
 from ledger.sources.commits.clone import Clone
-from ledger.sources.commits.copies import Copies
+from ledger.sources.commits.copies import Copies, may_be_a_revert
 from ledger.sources.commits.history import History, any_of
 from ledger.sources.commits.hosted import Hosted
 from ledger.sources.commits.lines import Place, is_same_line
+from ledger.sources.commits.presence import Past, Presence
 from ledger.sources.commits.remote import Remote
 from ledger.sources.commits.scope import prepare_scopes, scope_of
 from ledger.sources.commits.search import first_that_has
@@ -184,7 +185,8 @@ class Answerer:
     def _has_fix(self, commit: str, fixes: Sequence[str]) -> bool | None:
         return any_of(self._history.contains(commit, each) for each in self._stand_ins(fixes))
 
-    def _first_and_the_one_before(self, row: Sequence[str], fixes: Sequence[str]) -> Sequence[str]:
+    def _up_to_the_first(self, row: Sequence[str], fixes: Sequence[str]) -> tuple[list[str], list[Evidence]]:
+        """The commits from the last without a fix to the first in which one stands, and the reverts between them."""
         stand_ins = self._stand_ins(fixes)
         first = first_that_has(
             row,
@@ -192,17 +194,39 @@ class Answerer:
             known_to_have=lambda commit: any(self._history.known_to_contain(commit, each) for each in stand_ins),
         )
         if first is None:
-            return []
-        return row[max(first - 1, 0) : first + 1]
+            return [], []
+        commits = list(row[max(first - 1, 0) : first])
+        reverts: list[Evidence] = []
+        for commit in row[first:]:
+            commits.append(commit)
+            contained = [each for each in stand_ins if self._history.contains(commit, each)]
+            reverted = [each for each in contained if self._is_reverted(each, commit)]
+            reverts += (Revert(fix=each, commit=commit) for each in reverted)
+            if reverted != contained:
+                break
+        return commits, reverts
+
+    def _is_reverted(self, fix: str, commit: str) -> bool:
+        """In a commit that contains it. Patches are compared only where some message speaks of a revert."""
+        if same_id(fix, commit):
+            return False
+        history = self._history
+        later = history.commits_after(fix, commit) or []
+        if not any(map(may_be_a_revert, later)) or not (itself := history.describe(fix)):
+            return False
+        return Presence(history, Past([itself, *later]), {fix: [fix]}).has_all_of(fix) is False
 
     def _inquire(self, inquiry: _Inquiry) -> list[Evidence]:
         fixes = inquiry.fixes
         ends = list(dict.fromkeys([*inquiry.commits, *(row[-1] for row in inquiry.rows if row)]))
         self._find_stand_ins(fixes, ends)
         commits = list(inquiry.commits)
-        for row in dict.fromkeys(inquiry.rows):
-            commits += self._first_and_the_one_before(row, fixes)
         evidence = self._new_merges(fixes)
+        for row in dict.fromkeys(inquiry.rows):
+            around_the_first, reverts = self._up_to_the_first(row, fixes)
+            commits += around_the_first
+            # They are saved ahead of the ancestry, which alone would say that those commits have the fix.
+            evidence += reverts
         for stand_in in self._stand_ins(fixes):
             self._history.prepare(stand_in, commits)
             for commit in dict.fromkeys(commits):

@@ -7,12 +7,12 @@ git's, and since a backport often leaves out the test or the changelog.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from ledger.model.commits import CommitInfo, FileChange, same_id
 from ledger.sources.commits.history import History
-from ledger.sources.commits.paths import Role, role_of
+from ledger.sources.commits.paths import Role, is_in_the_ledger, role_of
 from ledger.text import digest
 
 _PICKED_FROM = re.compile(r"(?im)^\W*(?:cherry[ -]picked|backported) from commit ([0-9a-f]{7,64})\b")
@@ -42,6 +42,7 @@ class Edit:
 class Patch:
     in_context: frozenset[Edit]  # With the unchanged lines around each change.
     bare: frozenset[Edit]  # The changed lines alone, which stay the same where the code around them differs.
+    surroundings: frozenset[str]  # The unchanged lines that have a word in them.
 
 
 def _edit(change: FileChange, *context: str) -> Edit:
@@ -59,12 +60,13 @@ def _patch(changes: Collection[FileChange]) -> Patch:
         in_context.add(whole)
         # Where lines only change places, the context is all that tells the change from its opposite.
         bare.add(whole if alone.before == alone.after else alone)
-    return Patch(frozenset(in_context), frozenset(bare))
+    surroundings = (line for change in changes for line in change.lines(" ") if re.search(r"\w", line))
+    return Patch(frozenset(in_context), frozenset(bare), frozenset(surroundings))
 
 
 def essential(changes: Iterable[FileChange]) -> list[FileChange]:
     """The files that a copy must change: the code, or all of them if there is none."""
-    every = [change for change in changes if not change.path.startswith("findings/")]
+    every = [change for change in changes if not is_in_the_ledger(change.path)]
     return [change for change in every if role_of(change.path) is not Role.SUPPORT] or every
 
 
@@ -126,7 +128,7 @@ class Copies:
 
     def _needed_from_github(self, in_git: Collection[str]) -> set[str]:
         elsewhere = [commit for commit in self._commits.values() if commit.id not in in_git]
-        undoing = [commit for commit in elsewhere if _SAYS_UNDO.search(commit.subject)]
+        undoing = [commit for commit in elsewhere if says_undo(commit)]
         needed: set[str] = set()
         for original in self._originals.values():
             alike = [commit for commit in undoing if commit.id != original.id and _looks_related(commit, original)]
@@ -184,12 +186,44 @@ class Copies:
                     copies.add(commit)
         return copies
 
-    def reverts_of(self, name: str) -> set[str]:
-        reverts = self.reverts.of(name)
-        original = self._originals.get(name)
-        if original and (wanted := self._wanted.get(original.id)):
-            reverts |= self._making(edit.reversed() for edit in wanted.bare) - {original.id}
+    def _reverts_of(self, names: Iterable[str], in_its_place: Callable[[Patch, Patch], bool]) -> set[str]:
+        reverts: set[str] = set()
+        for name in names:
+            reverts |= self.reverts.of(name)
+            original = self._originals.get(name)
+            if not original or not (wanted := self._wanted.get(original.id)):
+                continue
+            for commit in self._making(edit.reversed() for edit in wanted.bare) - {original.id}:
+                if says_undo(self._commits[commit]) or in_its_place(wanted, self._patches[commit]):
+                    reverts.add(commit)
         return reverts
+
+    def sure_reverts_of(self, names: Iterable[str]) -> set[str]:
+        """For a change that brought a bug in, where a mistaken revert would open the gate."""
+        return self._reverts_of(names, _undoes_in_the_same_place)
+
+    def likely_reverts_of(self, names: Iterable[str]) -> set[str]:
+        """For a fix, where a missed revert would open the gate."""
+        return self._reverts_of(names, _may_be_in_the_same_place)
+
+
+def says_undo(commit: CommitInfo) -> bool:
+    return bool(_SAYS_UNDO.search(commit.subject))
+
+
+def may_be_a_revert(commit: CommitInfo) -> bool:
+    """By its message alone."""
+    return says_undo(commit) or any(pattern.search(commit.message) for pattern in (_REVERTS, _REVERTS_PULL))
+
+
+def _undoes_in_the_same_place(original: Patch, other: Patch) -> bool:
+    return {edit.reversed() for edit in original.in_context} <= other.in_context
+
+
+def _may_be_in_the_same_place(original: Patch, other: Patch) -> bool:
+    if not original.surroundings or not other.surroundings:
+        return True
+    return not original.surroundings.isdisjoint(other.surroundings)
 
 
 def _looks_related(commit: CommitInfo, original: CommitInfo) -> bool:

@@ -12,12 +12,15 @@ class Role(Enum):
     SUPPORT = auto()  # A harness, a test, a seed, docs, CI or the ledger.
     MANIFEST = auto()  # A harness's list of targets and dependencies. Code where it changes a version.
     UNCLEAR = auto()  # Source that is a harness if it has a fuzzer's entry point.
+    SAMPLE = auto()  # Source in a folder that is named for docs or seeds. Code if that folder is a package.
 
 
-_TOP_FOLDERS = vocabulary(
-    "findings docs doc documentation ci .ci .github .gitea .forgejo .gitlab .circleci .buildkite .clusterfuzzlite"
-)
-_DATA_FOLDERS = vocabulary("testdata corpus corpora seeds seed_corpus fixtures testcases regressions")
+_TOP_FOLDERS = vocabulary("findings ci .ci .github .gitea .forgejo .gitlab .circleci .buildkite .clusterfuzzlite")
+_DOCS_FOLDERS = vocabulary("docs doc documentation")
+_NEWS_FOLDERS = vocabulary("changelog.d changelogs newsfragments .changeset .changes release-notes releasenotes")
+# The ledger may be in any folder of the repository.
+_LEDGER = re.compile(r"(^|/)findings/((evidence|inputs|sealed|decisions)/|(ledger\.toml|[^/]+\.md|\.git\w+)$)")
+_DATA_FOLDERS = vocabulary("corpus corpora seeds seed_corpus fixtures testcases regressions")
 _TEST_FOLDERS = vocabulary("test tests __tests__ unittests benches")
 _FUZZ_FOLDER = re.compile(r"(oss[-_]?)?fuzz(ing|ers|[-_]?(targets|tests?))?|harness(es)?")
 # Below one of these, a folder called "fuzz" may well be the product: a fuzzy matcher, or a fuzzing library.
@@ -25,10 +28,11 @@ _SOURCE_FOLDERS = vocabulary("src source lib include pkg internal")
 _SOURCE_SUFFIXES = vocabulary(
     ".c .h .cc .cpp .cxx .hh .hpp .m .mm .rs .go .py .pyx .java .kt .scala .js .mjs .cjs .ts .cs .swift .rb .zig"
 )
+_PACKAGED_BY_FOLDER = vocabulary(".py .go")
 _SUPPORT_NAME = re.compile(
     r"""
       .*\.(md|mdx|rst|adoc|dict|options)
-    | (readme|changelog|changes|news|licen[cs]e|authors|contributing|notice)(\.txt)?
+    | (readme|changelog|changes|news|licen[cs]e|authors|contributing|notice|history|release[-_]?notes)(\.txt)?
     | \.git(ignore|attributes) | \.gitlab-ci\.yml | \.travis\.yml | \.cirrus\.yml | azure-pipelines\.yml | jenkinsfile
     | .*_test\.(go|py|c|cc|cpp) | test_.*\.py | conftest\.py | tests\.rs | .*\.(test|spec|fuzz)\.[cm]?[jt]s
     | .*_seed_corpus\.zip
@@ -39,16 +43,26 @@ _LOCK_FILE = re.compile(r".*\.lock|go\.(mod|sum)|package-lock\.json|pnpm-lock\.y
 _MANIFESTS = vocabulary("cargo.toml package.json pyproject.toml pom.xml build.gradle build.gradle.kts vcpkg.json")
 
 
-def _in_support_folder(folders: tuple[str, ...], *, is_source: bool) -> bool:
+def _role_by_folder(folders: tuple[str, ...], *, is_source: bool) -> Role | None:
+    role = None
     below_source = False
     for folder in folders:
-        if folder in _TEST_FOLDERS:
-            return True
-        holds_data = folder in _DATA_FOLDERS or folder.endswith(("_corpus", "-corpus", "_seeds"))
-        if (holds_data or _FUZZ_FOLDER.fullmatch(folder)) and not (below_source and is_source):
-            return True
+        if folder in _TEST_FOLDERS or folder in _NEWS_FOLDERS:
+            return Role.SUPPORT
+        if below_source and is_source:
+            continue
+        if folder == "testdata" or _FUZZ_FOLDER.fullmatch(folder):
+            return Role.SUPPORT
+        if folder in _DATA_FOLDERS or folder.endswith(("_corpus", "-corpus", "_seeds")):
+            role = Role.SAMPLE
         below_source = below_source or folder in _SOURCE_FOLDERS
-    return False
+    if folders and folders[0] in _DOCS_FOLDERS:
+        return Role.SAMPLE
+    return role
+
+
+def is_in_the_ledger(path: str) -> bool:
+    return bool(_LEDGER.search(path))
 
 
 def names_a_harness(path: str) -> bool:
@@ -59,15 +73,21 @@ def role_of(path: str) -> Role:
     file = PurePosixPath(path.lower())
     folders = file.parts[:-1]
     is_source = file.suffix in _SOURCE_SUFFIXES
-    if folders and folders[0] in _TOP_FOLDERS:
+    top = folders[0] if folders else ""
+    if top in _TOP_FOLDERS or is_in_the_ledger(path):
+        return Role.SUPPORT
+    if top in _DOCS_FOLDERS and not is_source:
         return Role.SUPPORT
     if _LOCK_FILE.fullmatch(file.name):
         # Even the harness's own: it decides which version of a dependency is fuzzed.
         return Role.CODE
-    if _in_support_folder(folders, is_source=is_source):
-        return Role.MANIFEST if file.name in _MANIFESTS else Role.SUPPORT
     if _SUPPORT_NAME.fullmatch(file.name):
         return Role.SUPPORT
+    by_folder = _role_by_folder(folders, is_source=is_source)
+    if by_folder is Role.SAMPLE and file.suffix in _PACKAGED_BY_FOLDER:
+        return Role.SAMPLE
+    if by_folder:
+        return Role.MANIFEST if file.name in _MANIFESTS else Role.SUPPORT
     if is_source and (names_a_harness(path) or _SOURCE_FOLDERS.isdisjoint(folders)):
         return Role.UNCLEAR
     return Role.CODE

@@ -166,21 +166,19 @@ class Presence:
                 undoing |= copies.picks.of(commit)
                 making |= copies.reverts.of(commit) | self._reverts_of_merges.get(commit, set())
 
-    def _making_and_undoing(
-        self, names: Collection[str], also_undoing: Iterable[str] = ()
-    ) -> tuple[set[str], set[str]]:
+    def _making_and_undoing(self, names: Collection[str], reverts: Iterable[str]) -> tuple[set[str], set[str]]:
         copies = self._copies
         themselves = {found.id for name in names if (found := self._past.find(name))}
         making = themselves.union(*map(copies.copies_of, names))
-        undoing = set(also_undoing).union(*map(copies.reverts_of, names))
+        undoing = set(reverts)
         self._follow(making, undoing)
         # A squashed commit keeps the messages of all that went into it, those of reverts too.
         return making, undoing - themselves
 
-    def _stands(self, names: Collection[str], also_undoing: Iterable[str] = ()) -> bool | None:
+    def _stands(self, names: Collection[str], reverts: Iterable[str]) -> bool | None:
         """Whether some commit makes the change, and none after it undoes it."""
         copies = self._copies
-        making, undoing = self._making_and_undoing(names, also_undoing)
+        making, undoing = self._making_and_undoing(names, reverts)
         if any(self._originals[name].id in copies.unread for name in names if name in self._originals):
             # A patch that could not be read may be a copy, or a revert.
             return None
@@ -196,29 +194,38 @@ class Presence:
     def has_all_of(self, change: str) -> bool | None:
         """As is asked of a fix."""
         names = [change, *self._stand_ins[change]]
+        reverts_of = self._copies.likely_reverts_of
         parts = self._parts[change]
         if parts:
-            answers = [self._stands([part.id]) for part in parts]
+            answers = [self._stands([part.id], reverts_of([part.id])) for part in parts]
             if all(answers):
                 return True
             if not any(commit.is_merge for commit in self._described(change)):
                 # A copy of the last commit of a rebased pull request is not the pull request.
                 return False if False in answers else None
-        stands = self._stands(names, self._reverts_of_parts(change))
+        stands = self._stands(names, reverts_of(names) | self._reverts_of_parts(change))
         return stands if stands or self._is_placed(change) else None
 
-    def _crashed_since_undone(self, change: str, crashed: Iterable[str]) -> bool:
-        _, undoing = self._making_and_undoing([change, *self._stand_ins[change]])
-        since = {commit for revert in undoing for commit in self._past.descendants(revert)}
-        return any(found.id in since for name in crashed if (found := self._past.find(name)))
+    def _crash_stands(self, crashed: str, change: str, undoing: set[str]) -> bool:
+        """Whether the bug is still as it was in this ancestor: reverted in vain before it, or not at all after it."""
+        if any(crashed in self._past.descendants(revert) for revert in undoing):
+            return True
+        if not undoing.isdisjoint(self._past.descendants(crashed)):
+            return False
+        # A crash from before the change is of an earlier spell of the bug, which the change brought back.
+        return not self._history.contains(change, crashed)
 
     def has_bug_of(self, change: str, crashed: Iterable[str]) -> bool | None:
-        """Any part of the change may hold the bug. A revert has not taken it out if a later commit `crashed`."""
-        if self._crashed_since_undone(change, crashed):
-            return True
-        answers = [self._stands([change, *self._stand_ins[change]])]
-        answers += [self._stands([part.id]) for part in self._parts[change]]
+        """Any part of the change may hold the bug. An ancestor that `crashed` has it, however it came by it."""
+        reverts_of = self._copies.sure_reverts_of
+        names = [change, *self._stand_ins[change]]
+        answers = [self._stands(names, reverts_of(names))]
+        answers += [self._stands([part.id], reverts_of([part.id])) for part in self._parts[change]]
         if any(answers):
+            return True
+        _, undoing = self._making_and_undoing(names, reverts_of(names))
+        ancestors = filter(None, map(self._past.find, crashed))
+        if any(self._crash_stands(ancestor.id, change, undoing) for ancestor in ancestors):
             return True
         return False if None not in answers and self._is_placed(change) else None
 

@@ -1,5 +1,6 @@
 """Rule 9: a fix that changes only the harness, its seeds, docs or CI proves nothing."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
@@ -37,6 +38,15 @@ def _is_harness(history: History, commit: str, change: FileChange) -> bool | Non
     return names_a_harness(change.path) or not _HARNESS_SWITCH.search(source)
 
 
+def _is_in_a_package(history: History, commit: str, change: FileChange) -> bool:
+    """As `nltk/corpus/reader.py` is, and a seed of a Python or Go parser is not."""
+    folder = posixpath.dirname(change.path)
+    if change.path.endswith(".py"):
+        return history.read(commit, f"{folder}/__init__.py") is not None
+    declaration = rb"(?m)^package %s\b" % re.escape(posixpath.basename(folder).encode())
+    return bool(re.search(declaration, history.read(commit, change.path) or b""))
+
+
 def _changes_a_pin(change: FileChange) -> bool:
     return any(_VERSION_PIN.search(line) for line in change.lines("+", "-"))
 
@@ -49,7 +59,7 @@ def _only_support(history: History, commit: str, changes: Sequence[FileChange] |
         role = role_of(change.path)
         if role is Role.CODE or change.is_submodule or (role is Role.MANIFEST and _changes_a_pin(change)):
             return False
-        if role is Role.UNCLEAR:
+        if role is Role.UNCLEAR or (role is Role.SAMPLE and _is_in_a_package(history, commit, change)):
             unclear.append(change)
     # Reading a file may cost a request, so these come last.
     for change in unclear:
