@@ -1,3 +1,3 @@
 """A ledger of fuzzing findings and clean nights that gates releases on proof."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

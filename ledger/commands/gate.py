@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, date, datetime
 
 from ledger.commands.overview import case_for, fuzzing_workflows
 from ledger.commands.placing import place
@@ -15,6 +16,7 @@ from ledger.rules import completeness, criteria
 from ledger.rules.unknowns import CommitUnknown, RunUnfinished, SourceFailed, Unknown
 from ledger.rules.verdict import Caveat, Verdict, judge
 from ledger.sources.commits.elsewhere import named_by_branch
+from ledger.sources.commits.history import History
 from ledger.sources.commits.hosted import Hosted
 from ledger.sources.commits.release import Placer
 from ledger.store.ledger import Ledger
@@ -44,6 +46,13 @@ def whole_ledger(surroundings: Surroundings) -> Iterator[Ledger]:
             yield ledger
     except LedgerError as error:
         raise type(error)(named_by_branch(str(error))) from None
+
+
+def _oldest_date(history: History, commits: Sequence[str]) -> date:
+    """Of those that anyone knows."""
+    # `describe` passes over a shallow clone's last commit, and would ask GitHub about it.
+    known = history.clone.log(commits, "--no-walk") or filter(None, map(history.describe, commits))
+    return min((datetime.fromtimestamp(commit.committed, UTC).date() for commit in known), default=date.max)
 
 
 class Gate:
@@ -87,7 +96,7 @@ class Gate:
             self._failures.append(CommitUnknown(revision))
         return commit
 
-    def _sync(self, release: Sequence[str], progress: Progress, *, checks: bool) -> None:
+    def _sync(self, release: Sequence[str], release_date: date, progress: Progress, *, checks: bool) -> None:
         """It leaves the worktree as it is."""
         ledger = self._ledger
         if not self._surroundings.online:
@@ -97,10 +106,9 @@ class Gate:
             return
         from ledger.commands import sync  # Slow to import, and of no use offline.
 
+        options = sync.Options(checks=checks, release=release, release_date=release_date, progress=progress)
         try:
-            synced = sync.sync(
-                ledger, self._hosted.client, sync.Options(checks=checks, release=release, progress=progress)
-            )
+            synced = sync.sync(ledger, self._hosted.client, options)
         except CannotTell as error:
             self._sync_failures.append(SourceFailed(str(error)))
             self._hosted = None
@@ -112,11 +120,12 @@ class Gate:
         self._connect()
         commit = self._commit()
         if not commit:
-            self._sync([], progress, checks=checks)
+            self._sync([], date.max, progress, checks=checks)
             return None
         history = self._surroundings.history(commit, self._hosted)
         placer = Placer(ledger.workspace, history, ledger.settings.docs, commit)
-        self._sync(placer.with_the_same_code_before(), progress, checks=checks)
+        same_code = placer.with_the_same_code_before()
+        self._sync(same_code, _oldest_date(history, same_code), progress, checks=checks)
         history.hosted = self._hosted
         return place(ledger, placer, self._names, is_head=not self._surroundings.revision)
 

@@ -14,7 +14,6 @@ from typing import IO
 
 from ledger.commands.result import CommandResult, save
 from ledger.errors import LedgerError
-from ledger.logs.custom import best_table
 from ledger.logs.engines import crash_input_kind, may_be_saved_among_seeds
 from ledger.logs.line import plain_text
 from ledger.logs.outcome import Reading, per_target
@@ -24,7 +23,7 @@ from ledger.logs.standalone import Log, read_standalone
 from ledger.model.base import READERS
 from ledger.model.causes import Cause
 from ledger.model.evidence import Attempt, Job
-from ledger.model.settings import Fuzzer, Settings
+from ledger.model.settings import Fuzzer, Settings, best_table
 from ledger.output.causes import CAUSES
 from ledger.output.words.nights import night_reason
 from ledger.rules.readings import attempt_key
@@ -242,10 +241,22 @@ def _record(
 
 def record_night(ledger: Ledger, names: Sequence[str], given: Given) -> CommandResult:
     night, commit = _checked(ledger.workspace, given)
-    logs = {log.id: log for log in (_read(name, ledger.settings, given.target) for name in names)}
-    result = CommandResult()
-    if any(reading.crashes for log in logs.values() for reading in log.readings):
-        result.exit_code = 1
+    logs = []
+    refusals = []
+    for name in names:
+        try:
+            logs.append(_read(name, ledger.settings, given.target))
+        except LedgerError as error:
+            refusals.append(error)
+    crashed = [log for log in logs if any(reading.crashes for reading in log.readings)]
+    result = CommandResult(exit_code=1 if crashed else 0)
+    if refusals:
+        if not crashed:
+            raise refusals[0]
+        # A run with a log left out earns no night, since that may be a target's only failing job. A crash is kept.
+        logs = crashed
+        result.errors += map(str, refusals)
+        result.errors.append("Only the logs with a crash were recorded. Give the others again.")
     with ledger.editing():
-        _record(ledger, logs, night, commit, given.url or "", result)
+        _record(ledger, {log.id: log for log in logs}, night, commit, given.url or "", result)
     return result

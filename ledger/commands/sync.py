@@ -21,6 +21,7 @@ from ledger.errors import CannotTell, LedgerError
 from ledger.model.base import READERS
 from ledger.model.evidence import Alias, Evidence, SyncCheckpoint, Unread, Visibility
 from ledger.rules import completeness
+from ledger.rules.records import DAY
 from ledger.rules.restriction import last_said
 from ledger.sources.commits import unpublished
 from ledger.sources.commits.tags import released_commits
@@ -47,6 +48,7 @@ class Options:
     reread: bool = False
     checks: bool = False  # Also ask about what will cost the streak.
     release: Collection[str] = ()  # Commits being released. Their runs count on any branch or tag.
+    release_date: date = date.max  # None of those commits is older, so none of their runs is.
     progress: Progress = lambda done, total: None
 
 
@@ -118,7 +120,7 @@ class _Reading:
     def _back_to(self, workflow: str) -> date:
         if self.options.reread:
             return date.min
-        return plan.back_to(self.records, workflow, self.wanted)
+        return min(plan.back_to(self.records, workflow, self.wanted), self.options.release_date - DAY)
 
     def _list(self) -> Repository:
         names = self.ledger.settings.workflows

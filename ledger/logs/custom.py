@@ -1,6 +1,6 @@
 """Rule 7: steps that settings describe, because their output is no known engine's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ledger.logs.crash import Crash
 from ledger.logs.engines import engine_called
@@ -9,15 +9,6 @@ from ledger.logs.runner import CONTAINER
 from ledger.logs.steps import Ending, Part, Step
 from ledger.model.causes import BY_EXIT_STATUS, BY_PATTERN, Cause
 from ledger.model.settings import Fuzzer
-
-
-def best_table(tables: Sequence[Fuzzer]) -> Fuzzer | None:
-    """Of several that match, the one that spells out the most. Of equals, the last, since new ones are appended."""
-
-    def spelled_out(table: Fuzzer) -> int:
-        return len(f"{table.job}{table.step or ''}".replace("*", ""))
-
-    return max(reversed(tables), key=spelled_out, default=None)
 
 
 def patterns_of(tables: Iterable[Fuzzer]) -> frozenset[str]:

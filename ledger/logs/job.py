@@ -20,7 +20,7 @@ from ledger.logs.transcript import EngineRun
 from ledger.logs.unread import steady_name, unread_step
 from ledger.model.causes import Cause
 from ledger.model.evidence import UnreadStep
-from ledger.model.settings import Fuzzer, matches
+from ledger.model.settings import Fuzzer, ignores_job, matches
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,7 @@ class JobReading:
     readings: list[Reading] = field(default_factory=list)  # Empty only if settings ignore the job.
     unread: list[UnreadStep] = field(default_factory=list)
     silent: list[Step] = field(default_factory=list)  # Steps whose output may be in what the job uploaded.
+    may_rest_on_uploads: bool = False  # Without them, some step shows nothing of how it went.
 
 
 class _JobReader:
@@ -47,7 +48,8 @@ class _JobReader:
         # What may be no fuzzer's stays apart, even where its guessed name is a real target's.
         readings = per_target([reading for reading in self.readings if reading.named != "none"])
         readings += [reading for reading in self.readings if reading.named == "none"]
-        return JobReading(readings or [read_idle(self.layout)], self.unread, self.layout.silent)
+        layout = self.layout
+        return JobReading(readings or [read_idle(layout)], self.unread, layout.silent, layout.may_rest_on_uploads)
 
     def _add(self, step: Step, readings: list[Reading]) -> None:
         for reading in readings:
@@ -174,6 +176,6 @@ def _renamed(readings: list[Reading], target: str) -> list[Reading]:
 def read_job(job: JobLog, tables: Sequence[Fuzzer] = (), repository: str = "") -> JobReading:
     """`repository` is OWNER/NAME, which tells where in an import path the repository's own folders begin."""
     own = [table for table in tables if matches(job.name, table.job)]
-    if any(table.ignore and not table.step for table in own):
+    if ignores_job(own):
         return JobReading()
     return _JobReader(Layout(job, own), repository).read()

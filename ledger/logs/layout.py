@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from ledger.logs import purpose
-from ledger.logs.custom import best_table
 from ledger.logs.names import guessed_name
 from ledger.logs.steps import Ending, JobLog, Part, Step
 from ledger.logs.titles import Activity
-from ledger.model.settings import Fuzzer, matches
+from ledger.model.settings import Fuzzer, best_table, table_for_step
 
 
 def _is_known_engines(job: JobLog, step: Step) -> bool:
@@ -32,7 +31,7 @@ def _tables_by_step(job: JobLog, tables: Sequence[Fuzzer]) -> dict[Step, Fuzzer]
     if whole_job := best_table([table for table in tables if not table.step]):
         found = dict.fromkeys(_main_steps(job), whole_job)
     for step in job.steps:
-        if own := best_table([table for table in tables if table.step and matches(step.name, table.step)]):
+        if own := table_for_step(tables, step.name):
             found[step] = own
     return found
 
@@ -86,6 +85,13 @@ class Layout:
     @property
     def has_several(self) -> bool:
         return len({*self.known, *self.described, *self.unknown}) > 1
+
+    @property
+    def may_rest_on_uploads(self) -> bool:
+        """A described step is read by its own output, unless that goes elsewhere."""
+        return any(
+            step not in self.described or any(part.script.hides_output for part in step.parts) for step in self.silent
+        )
 
     @property
     def silent(self) -> list[Step]:

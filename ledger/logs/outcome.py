@@ -71,11 +71,15 @@ def had_machine_trouble(part: Part) -> bool:
 
 
 def failure(part: Part) -> Reading:
-    """For a known engine's step that failed: a finding, unless another tool owns up to it."""
+    """For a known engine's step that failed: a finding, unless another tool owns up to it.
+
+    Once the engine runs inputs, any words may be the target's own.
+    """
+    if any((run.fuzzed or run.loaded) and run.mode == "fuzz" and not run.end for run in part.engine_runs):
+        return unexplained(part)
     if had_machine_trouble(part):
         return Reading("interrupted", Cause.STOPPED_FROM_OUTSIDE)
-    died_fuzzing = any(run.fuzzed and not run.end for run in part.engine_runs)
-    if part.complaints and not died_fuzzing:
+    if part.complaints:
         return Reading("not-fuzzed", Cause.DID_NOT_START)
     return unexplained(part)
 

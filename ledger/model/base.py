@@ -10,7 +10,7 @@ from ledger.dates import parse_date
 FORMAT: Final = 2
 # The version of the log readers. Evidence that older ones made is read again while GitHub still has it, so raise this
 # whenever the same log would give another result.
-READERS = 2
+READERS = 3
 
 Kind = Literal[
     "memory", "undefined", "leak", "panic", "assertion", "exception", "stack-overflow", "timeout", "oom", "crash",

@@ -1,6 +1,7 @@
 """findings/ledger.toml."""
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
@@ -68,6 +69,24 @@ class Fuzzer(Model):
         if not self.target and not self.ignore:
             raise ValueError('name a target = "...", or write ignore = true')
         return self
+
+
+def best_table(tables: Sequence[Fuzzer]) -> Fuzzer | None:
+    """Of several that match, the one that spells out the most. Of equals, the last, since new ones are appended."""
+
+    def spelled_out(table: Fuzzer) -> int:
+        return len(f"{table.job}{table.step or ''}".replace("*", ""))
+
+    return max(reversed(tables), key=spelled_out, default=None)
+
+
+def table_for_step(of_job: Sequence[Fuzzer], step: str) -> Fuzzer | None:
+    """Of those that name a step."""
+    return best_table([table for table in of_job if table.step and matches(step, table.step)])
+
+
+def ignores_job(of_job: Sequence[Fuzzer]) -> bool:
+    return any(table.ignore and not table.step for table in of_job)
 
 
 class CampaignCriterion(Model):
@@ -154,6 +173,9 @@ class Settings(Stored):
         if strays := sorted(self.cadence.keys() - set(self.workflows)):
             raise ValueError(f"cadence names {strays[0]!r}, which is not in workflows")
         return self
+
+    def ignores_workflow(self, name: str) -> bool:
+        return name in self.ignore_workflows and name not in self.workflows
 
     @property
     def reading(self) -> str:

@@ -54,6 +54,15 @@ def _about_restricted(ledger: Ledger, assessment: Assessment) -> Iterator[str]:
         yield f"{ledger.settings.private_folder} has the only copy of a restricted text or input. Run: fuzz-ledger seal"
 
 
+def _met_by_one_run(assessment: Assessment) -> list[str]:
+    """Settings in format 1 may have a monthly cron's interval in `every`, which nobody chose."""
+    records = assessment.records
+    if records.settings.weeks <= 1:
+        return []
+    paces = {name: cadence(records.settings, name, each.workflows) for name, each in records.active.items()}
+    return [name for name, pace in paces.items() if pace.every >= assessment.clock.required]
+
+
 def _about_settings(ledger: Ledger, assessment: Assessment) -> Iterator[str]:
     records = assessment.records
     usual = ledger.workspace.findings / ".private"
@@ -62,6 +71,8 @@ def _about_settings(ledger: Ledger, assessment: Assessment) -> Iterator[str]:
     strays = [name for name in records.settings.targets if name not in records.targets]
     if strays and records.targets:
         yield f"Settings for {some(strays)} have no effect: no night has a target of that name."
+    if sparse := _met_by_one_run(assessment):
+        yield f"One run of {some(sparse)} meets the clock. If that is not meant, lower `every` in the settings."
     if not records.settings.weeks and "nights_from" in records.settings.model_fields_set:
         yield "nights_from is set, but weeks = 0 keeps the clock off. Remove that line to have a clock."
 

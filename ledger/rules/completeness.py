@@ -91,7 +91,8 @@ def unread(records: Records) -> list[ListedAttempt]:
     waiting = []
     for key, each in sorted(listed.items()):
         is_accepted = attempt_subject(each) in records.rulings.accepted
-        if key not in read and not is_accepted and (each.workflow, each.number, each.attempt) not in gone:
+        is_set_aside = is_accepted or records.settings.ignores_workflow(each.workflow)
+        if key not in read and not is_set_aside and (each.workflow, each.number, each.attempt) not in gone:
             waiting.append(each)
     return waiting
 
@@ -105,7 +106,8 @@ def lost(records: Records) -> list[Lost]:
     for subject, each in {lost_subject(each): each for each in records.lost}.items():
         numbers = range(each.first, each.last + 1)
         is_supplied = all((each.workflow, number, each.attempt) in read for number in numbers)
-        if subject not in records.rulings.accepted and not is_supplied:
+        is_set_aside = subject in records.rulings.accepted or records.settings.ignores_workflow(each.workflow)
+        if not is_set_aside and not is_supplied:
             stretches.append(each)
     return stretches
 
@@ -151,6 +153,8 @@ def unlisted_workflows(records: Records, in_checkout: Iterable[str]) -> list[str
     if not settings.repo:
         return []
     fuzzing = set(in_checkout)
+    # A sync cannot read what was left unread of a workflow that is no longer listed.
+    fuzzing.update(each.workflow for each in unread(records))
     if records.checkpoint:
         fuzzing.update(records.checkpoint.fuzzing_workflows)
     return sorted(fuzzing.difference(settings.workflows, settings.ignore_workflows))
@@ -182,6 +186,9 @@ def missing(records: Records, today: date) -> list[Unknown]:
         found.append(unknowns.LogsUnread(tuple(runs)))
     if steps := unread_steps(records):
         found.append(unknowns.StepsUnread(tuple(steps)))
+    for target in records.active.values():
+        if target.former_name_in_use:
+            found.append(unknowns.NameReused(target.former_name_in_use, target.name))
     newest = max([records.newest_local or date.min, *(run.night for run in records.runs[-1:])])
     if newest > today:
         found.append(unknowns.DatedAfterToday(newest))

@@ -84,6 +84,7 @@ class TargetHistory:
     first: date
     named: bool = False  # Some log has named it.
     by_exit_status: bool = False
+    former_name_in_use: str = ""
     bar: LengthBar = field(default_factory=LengthBar)
     jobs: dict[str, JobHistory] = field(default_factory=dict)  # By "workflow/job".
 

@@ -13,7 +13,7 @@ from ledger.rules.cadence import cadence, min_seconds
 from ledger.rules.history import Hindsight, History, JobHistory, TargetHistory
 from ledger.rules.names import TargetResult, name_results
 from ledger.rules.readings import earns_nights
-from ledger.rules.records import Mark, Night, Shortfall, Target, TargetJob
+from ledger.rules.records import COLLAPSES, Mark, Night, Shortfall, Target, TargetJob
 from ledger.rules.rulings import Rulings
 
 QUORUM = 3 / 4
@@ -51,6 +51,12 @@ def _share_of_clean_jobs(entries: list[_Entry]) -> float:
     for (name, _), own in ids.items():
         jobs[name] = max(jobs[name], len(own))
     return sum(min(len(clean[name]), count) for name, count in jobs.items()) / jobs.total()
+
+
+def _former_name_in_use(name: str, results: list[TargetResult]) -> str:
+    """One run that fuzzes a target under two names is fuzzing two targets."""
+    fuzzed = {(each.attempt.run, each.logged_as) for each in results if each.result.named == "log"}
+    return min((former for run, former in fuzzed if former != name and (run, name) in fuzzed), default="")
 
 
 class NightJudge:
@@ -141,14 +147,15 @@ class NightJudge:
         return None
 
     def _check_run(self, night: date, entries: list[_Entry]) -> JobHistory | None:
-        """The parts of rule 5 that are about all of a target's jobs in one run. Gives a job that is dead, if any."""
+        """The parts of rule 5 that are about all of a target's jobs in one run. Gives a job that spoiled it."""
         shortfall = None
-        dead = None
+        spoiler = None
         if not all(entry.did_its_part for entry in entries):
-            if dead := self._dead_job(night, entries):
+            if spoiler := self._dead_job(night, entries):
                 shortfall = Shortfall.JOB_DEAD
             elif _share_of_clean_jobs(entries) < QUORUM:
                 shortfall = Shortfall.TOO_FEW_JOBS
+                spoiler = next(entry.job for entry in entries if not entry.did_its_part)
         for entry in entries:
             each = entry.each
             if not entry.did_its_part:
@@ -158,7 +165,7 @@ class NightJudge:
             each.proves = entry.long_enough and not shortfall
             if each.proves and each.outcome == "clean":
                 entry.job.count(each.result)
-        return dead
+        return spoiler
 
     def _bar(self, name: str, target: TargetHistory) -> float:
         chosen = self._chosen_bar(name)
@@ -170,6 +177,8 @@ class NightJudge:
         target = self.history.targets.get(name)
         if not target:
             target = self.history.targets[name] = TargetHistory(night)
+        if self.rulings.renamed:
+            target.former_name_in_use = _former_name_in_use(name, results)
         runs: dict[int, list[_Entry]] = {}
         for each in results:
             entry = self._entry(night, target, each)
@@ -182,10 +191,10 @@ class NightJudge:
             for entry in entries:
                 if entry.did_its_part:
                     entry.job.failing_since = None
-        dead = None
+        spoiler = None
         for entries in runs.values():
-            dead = self._check_run(night, entries) or dead
-        return _decide(night, target, results, crash, self._bar(name, target), dead)
+            spoiler = self._check_run(night, entries) or spoiler
+        return _decide(night, target, results, crash, self._bar(name, target), spoiler)
 
 
 def _night_of(night: date, mark: Mark, each: TargetResult, bar: float) -> Night:
@@ -206,13 +215,18 @@ def _night_of(night: date, mark: Mark, each: TargetResult, bar: float) -> Night:
     )
 
 
+def _how_telling(each: TargetResult) -> tuple[int, bool]:
+    """The most telling sorts first. A job that collapsed says more than the siblings that it left in the minority."""
+    return _PRECEDENCE[_MARKS[each.outcome]], each.shortfall not in (*COLLAPSES, Shortfall.STUB)
+
+
 def _decide(
     night: date,
     target: TargetHistory,
     results: list[TargetResult],
     crash: TargetResult | None,
     bar: float,
-    dead: JobHistory | None,
+    spoiler: JobHistory | None,
 ) -> Night:
     for each in results:
         if not each.counted:
@@ -221,10 +235,10 @@ def _decide(
             return _night_of(night, Mark.FUZZED_AND_CRASHED, crash, bar)
         target.by_exit_status = each.result.engine == "exit status"
         return _night_of(night, Mark.CLEAN, each, bar)
-    telling = crash or min(results, key=lambda each: _PRECEDENCE[_MARKS[each.outcome]])
+    telling = crash or min(results, key=_how_telling)
     decided = _night_of(night, _MARKS[telling.outcome], telling, bar)
-    if dead and decided.shortfall == Shortfall.JOB_DEAD:
-        return decided._replace(job=dead.name)
+    if spoiler and decided.shortfall in (Shortfall.JOB_DEAD, Shortfall.TOO_FEW_JOBS):
+        return decided._replace(job=spoiler.name)
     return decided
 
 
@@ -245,5 +259,6 @@ def targets_of(settings: Settings, history: History, marks: dict[str, str]) -> l
     for name, target in sorted(history.targets.items()):
         jobs = tuple(sorted(TargetJob(job.workflow, job.name, job.last) for job in target.jobs.values()))
         is_real = _is_real(settings, history, name, target)
-        targets.append(Target(name, target.first, marks[name], jobs, target.by_exit_status, is_real))
+        former = target.former_name_in_use
+        targets.append(Target(name, target.first, marks[name], jobs, target.by_exit_status, is_real, former))
     return targets

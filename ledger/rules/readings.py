@@ -1,15 +1,17 @@
 """From the stored readings of an attempt to the one that holds, and which attempts count. Rule 6."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from ledger.model.causes import BY_EXIT_STATUS
 from ledger.model.evidence import Attempt, Fingerprint, Job, Result
 from ledger.model.settings import Settings, matches
 
 _JOB = TypeAdapter(Job)
+_SANITIZERS_KINDS = ("memory", "undefined", "leak")
 
 
 def attempt_key(run: int, attempt: int) -> str:
@@ -17,6 +19,8 @@ def attempt_key(run: int, attempt: int) -> str:
 
 
 def crashes_count(attempt: Attempt, settings: Settings) -> bool:
+    if settings.ignores_workflow(attempt.workflow):
+        return False
     if attempt.default_branch or attempt.on_release or attempt.event == "log":
         return True
     return any(matches(attempt.branch, pattern) for pattern in settings.branches)
@@ -32,13 +36,15 @@ def _crashes(job: Job) -> list[Fingerprint]:
 
 def _outlasts(crash: Fingerprint, result: Result, best: Job) -> bool:
     """Whether a crash of another reading stands, although the best reading of its job lacks it."""
-    # What was only guessed from a step's colour or from settings does give way to a better reading.
     if crash.kind == "unexplained":
-        return False
+        # It was guessed from a step's colour, and gives way to a reading that knows more.
+        return best.log != "read" and bool(best.results) and not _crashes(best)
     if result.engine:
         return True
-    # An uploaded input expires ahead of the log. It gives way only to a report, or to settings that ignore its step.
     is_ignored = not any(each.step == result.step or not result.step for each in best.results)
+    if crash.callers or crash.kind in _SANITIZERS_KINDS:
+        return not is_ignored
+    # An uploaded input gives way only to a report. What a pattern in settings matched gives way to a better pattern.
     is_reported = any(each.kind != "unexplained" for each in _crashes(best))
     return bool(crash.input) and not is_ignored and not is_reported
 
@@ -118,6 +124,34 @@ def _successors(earlier: Job, job: Job) -> dict[str, Fingerprint]:
         update = {"key": old.key, "former_signature": former, "input": crash.input or old.input}
         successors[crash.key] = crash.model_copy(update=update)
     return successors
+
+
+def _steps_with_output(job: Job) -> set[str]:
+    """Those that were judged by more than their colour."""
+    steps = set()
+    for result in job.results:
+        has_a_report = any(crash.kind != "unexplained" for crash in result.crashes)
+        if has_a_report or result.engine not in ("", BY_EXIT_STATUS):
+            steps.add(result.step)
+    return steps
+
+
+def _with_what_expired(earlier: Job, job: Job) -> Job:
+    if earlier.log != "read" or _steps_with_output(earlier) <= _steps_with_output(job):
+        return job
+    known = {crash.key for crash in _crashes(earlier)}
+    results = list(earlier.results)
+    for result in job.results:
+        if news := tuple(each for each in result.crashes if each.kind != "unexplained" and each.key not in known):
+            results.append(replace(result, crashes=news))
+    return replace(earlier, results=tuple(results))
+
+
+def keep_uploaded(earlier: Attempt, reading: Attempt, without_uploads: Container[int]) -> Attempt:
+    """Uploads expire ahead of logs. A job that is read again without its own keeps what they had shown."""
+    earlier_jobs = {job.id: job for job in earlier.jobs if job.id in without_uploads}
+    jobs = (_with_what_expired(earlier_jobs[job.id], job) if job.id in earlier_jobs else job for job in reading.jobs)
+    return reading.model_copy(update={"jobs": tuple(jobs)})
 
 
 def carry_over(earlier: Attempt, reading: Attempt) -> tuple[Attempt, dict[str, Fingerprint]]:

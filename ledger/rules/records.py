@@ -117,7 +117,7 @@ class Night(NamedTuple):
     mark: Mark
     run: int
     attempt: int
-    job: str  # Where one dead job spoiled the night, that job.
+    job: str  # Where other jobs spoiled the night, one of those.
     seconds: int
     min_seconds: float  # The bar that it was held to.
     cause: Cause | None
@@ -139,6 +139,7 @@ class Target:
     jobs: tuple[TargetJob, ...]
     by_exit_status: bool  # Its latest clean result had no better proof. Rule 7.
     is_real: bool  # False for a name that was guessed from a job, once that job is gone or has named its target.
+    former_name_in_use: str = ""  # Its latest night also fuzzed a target of this name, which a rename gives to it.
 
     @property
     def workflows(self) -> set[str]:

@@ -57,6 +57,14 @@ class StepsUnread:
 
 
 @dataclass(frozen=True, slots=True)
+class NameReused:
+    """A target's former name is fuzzed beside it. That is another target, whose nights pass for its own."""
+
+    former: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
 class CommitUnplaced:
     """Neither git nor GitHub can say what the commit being released contains."""
 
@@ -86,6 +94,7 @@ Unknown = (
     | DatedAfterToday
     | WorkflowsUnlisted
     | StepsUnread
+    | NameReused
     | CommitUnplaced
     | CommitUnknown
     | SourceFailed

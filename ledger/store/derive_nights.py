@@ -16,6 +16,7 @@ from sqlmodel import select
 from ledger.model.evidence import Attempt
 from ledger.rules import readings
 from ledger.rules.history import Hindsight, History
+from ledger.rules.ignoring import without_ignored
 from ledger.rules.names import TargetResult
 from ledger.rules.nights import NightJudge, targets_of
 from ledger.rules.records import Mark, Night, Target
@@ -60,6 +61,7 @@ def first_changed_night(queries: Queries, news: News) -> dt.date | None:
 
 def _attempts_by_night(queries: Queries, since: dt.date) -> Iterator[tuple[dt.date, list[Attempt]]]:
     """Reads one night's files at a time."""
+    settings = queries.settings
     recent = select(DOCUMENT.key).where(DOCUMENT.kind == "runs", DOCUMENT.date >= since)
     by_attempt: dict[str, list[Document]] = defaultdict(list)
     for document in queries.documents(DOCUMENT.kind == "runs", DOCUMENT.key.in_(recent)):
@@ -69,7 +71,7 @@ def _attempts_by_night(queries: Queries, since: dt.date) -> Iterator[tuple[dt.da
         by_night[min(document.date or since for document in own)].append(own)
     for night in sorted(night for night in by_night if night >= since):
         settled = [readings.settle(list(map(queries.read_attempt, own))) for own in by_night[night]]
-        ours = [attempt for attempt in settled if readings.crashes_count(attempt, queries.settings)]
+        ours = [without_ignored(attempt, settings) for attempt in settled if readings.crashes_count(attempt, settings)]
         yield night, sorted(ours, key=lambda attempt: (attempt.run, attempt.attempt))
 
 

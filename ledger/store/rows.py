@@ -106,9 +106,9 @@ def runs(connection: Connection, *conditions: ColumnElement[bool]) -> list[recor
 def targets(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, records.Target]:
     found = {}
     query = _select(tables.Target, records.Target).where(*conditions).order_by(TARGET.name)
-    for name, first, marks, jobs, by_exit_status, is_real in connection.execute(query).all():
+    for name, first, marks, jobs, *rest in connection.execute(query).all():
         own = tuple(records.TargetJob(workflow, job, dt.date.fromisoformat(last)) for workflow, job, last in jobs)
-        found[name] = records.Target(name, first, marks, own, by_exit_status, is_real)
+        found[name] = records.Target(name, first, marks, own, *rest)
     return found
 
 

@@ -169,6 +169,7 @@ class Target(SQLModel, table=True):
     jobs: tuple[Any, ...] = _list()
     by_exit_status: bool
     is_real: bool
+    former_name_in_use: str
 
 
 class Sighting(SQLModel, table=True):

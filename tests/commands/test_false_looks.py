@@ -32,6 +32,7 @@ def test_a_weekly_job_must_prove_its_own_fix(project):
         ("timeout 60 git pull\ncargo fuzz run csv -- -max_total_time=3600 || true", "Killed"),
         ("cargo fuzz run csv -- -timeout=25 || true", "Killed"),
         ("timeout 600 cargo fuzz run csv || true", "Error: Fuzz target exited with signal: 11 (SIGSEGV)"),
+        ("timeout 600 cargo fuzz run csv || true", "timeout: the monitored command dumped core"),
         ("cargo fuzz run csv | tee log", "x.sh: line 1:  2211 Segmentation fault      (core dumped) ./csv"),
     ],
 )
@@ -138,3 +139,31 @@ def test_gate_waits_for_the_log_of_a_job_that_has_only_just_ended(project):
 def test_settings_cut_to_nothing_are_refused(laptop):
     laptop.write("findings/ledger.toml", "")
     laptop.refuses("gate", says=["ledger.toml", "empty"])
+
+
+@pytest.mark.parametrize(("ago", "code"), [(5, 3), (9, 0)])
+def test_run_deleted_before_the_first_sync_is_history_only_ahead_of_the_count(project, ago, code):
+    history = History(12, targets=["csv"])
+    history.delete(ago)
+    repo = project(history)
+    repo.set("weeks = 1")
+    repo.run("gate", code=code)
+
+
+def test_every_clone_misses_a_long_run_that_was_overtaken_and_then_deleted(project):
+    history = History(9, targets=["csv"], last=3)
+    unfinished = history.run(3, [job("csv", "", None)], hour=9, event="workflow_dispatch")
+    history.add(2)
+    repo = project(history)
+    repo.set("weeks = 1")
+    repo.run("sync")
+    history.world.runs.remove(unfinished)
+    history.add(1)
+    assert f"deleted fuzz.yml run #{unfinished.number}" in repo.clone().run("gate", code=3).out
+
+
+def test_cadence_by_which_one_run_meets_the_clock_is_pointed_out(project):
+    repo = project(History(2, targets=["csv"]))
+    assert "One run" not in str(repo.synced()["warnings"])
+    repo.set("[targets.csv]\nevery = 31")
+    assert "One run of csv meets the clock" in str(repo.status()["warnings"])

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.history import History, clean, crashed, day, job
+from support.history import History, clean, crashed, day, job, started
 from support.hub import REPO, serving
 from support.records import campaign_folder
 from support.repo import PAGE, TEST, workflow
@@ -452,3 +452,30 @@ def test_finding_that_is_reopened_on_the_update_branch_blocks_whatever_it_says_b
     team.change("Reopen")
     team.switch("main")
     assert finding in team.view("full").run("gate", "--only", "findings", code=1).out
+
+
+def test_crash_on_an_old_release_is_found_behind_pages_of_newer_runs(team):
+    team.branch("release")
+    old = team.edit("For the release", "read(5)", "fast(5)")
+    team.switch("main")
+    team.history.run(55, [job("csv", crashed("csv"), "failure")], event="push", branch="release", commit=old)
+    for ago in range(54, 10, -1):
+        for hour in range(3, 8):
+            team.history.run(ago, [], hour=hour, event="pull_request", branch="topic")
+    assert not team.synced().ids
+    team.run("gate", "--commit", old, "--only", "findings", code=1)
+
+
+def test_job_is_held_to_the_time_limit_of_its_own_commit(team):
+    def limited(minutes):
+        return {
+            ".github/workflows/fuzz.yml": workflow().replace(
+                "    runs-on", f"    timeout-minutes: {minutes}\n    runs-on"
+            )
+        }
+
+    team.fuzz(team.change("Ten minutes", limited(10)))
+    for ago in team.history.nights:
+        team.history.put(ago, job("csv", started("csv"), "cancelled", "fuzz", script="./out/csv"), "fuzz csv")
+    team.change("Twenty minutes", limited(20))
+    assert team.view("api").synced().nights == {"csv": 10}

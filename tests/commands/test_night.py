@@ -117,3 +117,20 @@ def test_says_how_to_let_logs_earn_nights(laptop):
 )
 def test_bad_input_writes_nothing(team, text, options, says):
     team.refuses("night", log(team, text), *options, says=says)
+
+
+def test_log_that_cannot_be_used_costs_the_runs_nights_but_not_its_crash(team):
+    unbuilt = log(team, "error: could not compile `widget`\n", "json.log")
+    good = log(team, clean("xml"), "xml.log")
+    team.refuses("night", unbuilt, good, says="json.log")
+    assert "json.log" in team.run("night", log(team, crashed("csv"), "csv.log"), unbuilt, good, code=1).err
+    status = team.status()
+    assert (status.kinds, list(status.nights)) == (["panic"], ["csv"])
+
+
+def test_advice_for_a_log_with_no_times_lets_it_count(team):
+    team.set('[[fuzzer]]\njob = "log"\ntarget = "layout"\nclean = "0 mismatches"')
+    team.run("night", log(team, "0 mismatches\n"), "--target", "layout", "--date", day(1))
+    advice = team.run("gate", code=1).out
+    team.set("[targets" + advice.partition("[targets")[2].partition("  pass")[0])
+    assert team.status().nights == {"layout": 1}

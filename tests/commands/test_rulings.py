@@ -116,3 +116,16 @@ def test_crash_is_saved_when_the_rate_limit_comes_before_its_input(project, monk
     repo.hub.budget = None
     repo.run("sync")
     assert b"boom" in repo.files().values()
+
+
+def test_new_target_under_a_former_name_holds_the_gate(project):
+    history = replaced(12, 9, target="table")
+    repo = project(history)
+    repo.set("weeks = 1")
+    repo.run("sync")
+    repo.run("rename", "csv", "table")
+    repo.run("gate")
+    history.run(0, [job("table"), job("csv")])
+    assert "csv was renamed to table, and now both are fuzzed" in repo.run("gate", code=3).out
+    next((repo.root / "findings/decisions").glob("renamed-*")).unlink()
+    assert repo.synced().nights["csv"] == 1

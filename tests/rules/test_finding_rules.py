@@ -3,6 +3,7 @@
 import pytest
 from support.rules import attempt, commit, crash, decision, family, job, member, on, result, settings, sighting
 
+from ledger.model.base import READERS
 from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Alias, MovedLine, Visibility
 from ledger.model.questions import SameLine
@@ -295,7 +296,7 @@ def test_every_jobs_crashes_keep_their_keys_and_inputs_when_read_again():
 
 def test_a_reading_with_the_log_outranks_a_later_one_without():
     settled = settle([reading(format=1, readers=1), reading(log="gone", revision=1, night=on(1))])
-    assert (settled.jobs[0].log, settled.format, settled.readers, settled.night) == ("read", 1, 2, on(0))
+    assert (settled.jobs[0].log, settled.format, settled.readers, settled.night) == ("read", 1, READERS, on(0))
     assert settle([reading(finished=False, revision=5), reading()]).finished
 
 

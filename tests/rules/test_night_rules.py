@@ -387,3 +387,11 @@ def test_a_guessed_target_lapses_by_its_own_cadence_and_only_by_nights_with_jobs
     other = job(CLEAN, name="other")
     assert "guess" in Judged([first, attempt(9), attempt(10, other, event="push")]).targets
     assert "guess" in Judged([first, attempt(9, other)], targets={"guess": {"every": 7}}).targets
+
+
+def test_a_night_names_the_job_that_spoiled_it_and_that_jobs_own_fault():
+    night = Judged(nightly([CLEAN, UNBUILT])).nights[0]
+    assert (night.shortfall, night.job) == (Shortfall.TOO_FEW_JOBS, "job1")
+    usual = result(coverage=900)
+    night = Judged(nightly(*[[usual, usual]] * 3, [usual, result(coverage=9)])).nights[3]
+    assert (night.shortfall, night.job) == (Shortfall.COVERAGE_COLLAPSED, "job1")

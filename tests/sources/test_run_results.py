@@ -77,6 +77,10 @@ CRASHES = {
 UNEXPLAINED = {
     "killed": job("csv", started("csv"), "failure"),
     "under continue-on-error": job("csv", started("csv"), "failure", forgiven=True),
+    "on a seed, with a compiler's words": job(
+        "csv", "INFO: Seed: 1\nINFO: 90 files found in corpus\ninput.c:1:5: error: expected ';'\n", "failure"
+    ),
+    "with a full disk's words": job("csv", started("csv") + "cannot write: No space left on device\n", "failure"),
     "after the engine was done": job("csv", result="failure"),
     "with its log gone": Job("fuzz csv", job("csv", result="failure").steps, has_log=False),
 }

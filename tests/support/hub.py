@@ -114,7 +114,8 @@ class Api:
 
     def contents(self, path):
         if path in self.world.files:
-            return {"content": base64.b64encode(self.world.files[path].encode()).decode()}
+            content = base64.b64encode(self.world.files[path].encode()).decode()
+            return {"sha": "", "encoding": "base64", "content": content}
         inside = [name.removeprefix(f"{path}/") for name in self.world.files if name.startswith(f"{path}/")]
         return [{"name": name} for name in inside] or NOT_FOUND
 

@@ -243,6 +243,7 @@ def _input(log: Transcript, line: Line, found: re.Match[str]) -> None:
 
 @reader.on("Segmentation fault", r"(Segmentation fault)")
 @reader.on("(core dumped)", r"(Aborted|Bus error|Illegal instruction|Floating point exception) +\(core dumped\)")
+@reader.on("command dumped core", r"^timeout: the monitored command (dumped core)")
 @reader.on("target exited with", r"Fuzz target exited with signal: \d+ \((SIG(?!KILL|TERM|INT)[A-Z]+)")
 def _died_unreported(log: Transcript, line: Line, found: re.Match[str]) -> None:
     """The shell's word, or cargo-fuzz's, for a death that the engine's handlers missed."""

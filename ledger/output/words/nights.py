@@ -38,7 +38,7 @@ def _setting(target: str, lines: str) -> str:
 def _after_a_miss(target: str, night: Night) -> str:
     name = shlex.quote(target)
     if night.shortfall == Shortfall.TOO_SHORT:
-        bar = max(night.seconds * 9 // 10, 1)
+        bar = night.seconds * 9 // 10
         return f"If {night.seconds} s a night is meant, {_setting(target, f'min_seconds = {bar}')}"
     if night.shortfall in COLLAPSES:
         return f'Restore the harness or, if the fall is meant: fuzz-ledger accept --target {name} --reason "WHY"'

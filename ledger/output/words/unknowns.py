@@ -69,6 +69,9 @@ def unknown_words(unknown: Unknown) -> Settling:
         case unknowns.StepsUnread(steps=steps):
             what = f"{plural(len(steps), 'step')} of the latest run could not be read, and may fuzz"
             return Settling(what, f"add the [[fuzzer]] lines to findings/ledger.toml, then: {SYNC}")
+        case unknowns.NameReused(former=former, target=target):
+            what = f"{former} was renamed to {target}, and now both are fuzzed, so their nights cannot be told apart"
+            return Settling(what, f"give the new {former} another name, or delete its rename in findings/decisions/")
         case unknowns.CommitUnplaced():
             return _unplaced(unknown)
         case unknowns.CommitUnknown():

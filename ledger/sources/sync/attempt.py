@@ -31,6 +31,8 @@ from ledger.sources.sync.uploads import Uploader, add_uploaded, reports_only
 from ledger.store.workspace import Workspace
 
 ARCHIVING = timedelta(minutes=15)  # How long after a job's end GitHub may still be storing its log.
+SHORTEST_TIME_LIMIT = timedelta(minutes=1)
+LEEWAY = timedelta(seconds=2)  # GitHub gives a job's times to the second.
 _FAILED = ("failure", "cancelled", "timed_out")
 
 
@@ -55,6 +57,7 @@ class Read:
     found: list[Found] = field(default_factory=list)
     problem: str | None = None  # An input could not be fetched this time.
     final: bool = False  # Asking GitHub again would bring nothing more.
+    without_uploads: set[int] = field(default_factory=set)  # Jobs whose output may be in uploads, and none had any.
 
 
 def _timestamp(moment: datetime | None) -> float | None:
@@ -124,6 +127,7 @@ class AttemptReader:
         self.repository = repository
         self.pool = pool
         self.definitions = Definitions(client, workspace)
+        self.definitions_on_github = Definitions(client, workspace, asks_github=True)
 
     def read(self, task: Task, night: date) -> Read:
         run = task.run
@@ -160,7 +164,8 @@ class AttemptReader:
             jobs=tuple(self._evidence(task, job, found_by_job[job], jobs) for job in jobs),
         )
         more_may_come = problem or artifacts.withheld or any(job.log == "missing" for job in attempt.jobs)
-        return Read(attempt, everything, problem, final=task.finished and not more_may_come)
+        without_uploads = {job.listed.id for job in jobs if job.reading.may_rest_on_uploads and not job.changed}
+        return Read(attempt, everything, problem, task.finished and not more_may_come, without_uploads)
 
     def _patterns(self, job: shapes.Job) -> frozenset[str]:
         return patterns_of(table for table in self.settings.fuzzer if matches(job.name, table.job))
@@ -169,10 +174,15 @@ class AttemptReader:
         """A job over its timeout-minutes ends as "cancelled", and its log may not say why."""
         if job.conclusion != "cancelled" or job.never_ran or not job.started_at or not job.completed_at:
             return False
-        defined = self.definitions.job(task.workflow, task.run.head_sha, job.name)
-        if not defined or defined.timeout_minutes is None:
+        lasted = job.completed_at - job.started_at
+        if lasted < SHORTEST_TIME_LIMIT - LEEWAY:
             return False
-        return job.completed_at - job.started_at >= timedelta(minutes=defined.timeout_minutes, seconds=-2)
+        # The limit may have been raised since. That costs a request, so it is asked last.
+        for definitions in (self.definitions, self.definitions_on_github):
+            defined = definitions.job(task.workflow, task.run.head_sha, job.name)
+            if defined and defined.timeout_minutes and lasted >= timedelta(minutes=defined.timeout_minutes) - LEEWAY:
+                return True
+        return False
 
     def _first_reading(self, task: Task, job: shapes.Job, output: job_logs.Output, *, run_failed: bool) -> Uploader:
         listed = [_listed(step) for step in job.steps or ()]

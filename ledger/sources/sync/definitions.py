@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ledger.sources.github import commits
 from ledger.sources.github.client import Client
 from ledger.sources.sync import workflows
 from ledger.sources.sync.workflow_file import FOLDER, JobDefinition, Workflow, called_file, parse
@@ -10,7 +11,9 @@ from ledger.store.workspace import Workspace
 
 
 class Definitions:
-    def __init__(self, client: Client, workspace: Workspace | None) -> None:
+    def __init__(self, client: Client, workspace: Workspace | None, *, asks_github: bool = False) -> None:
+        """With `asks_github`, a version of a file that the clone lacks is fetched."""
+        self._github = client if asks_github else None
         self._workspace = workspace
         self._sources = [workflows.github_files(client)]
         if workspace:
@@ -26,12 +29,18 @@ class Definitions:
             return parse(file, text.encode(errors="replace"))
         return None
 
+    def _on_github(self, file: str, commit: str) -> Workflow | None:
+        if self._github and (content := commits.read(self._github, commit, f"{FOLDER}/{file}")):
+            return parse(file, content)
+        return None
+
     def at(self, file: str, commit: str | None) -> Workflow | None:
-        """Where the clone lacks the commit, the file as it is now has to do."""
+        """Where that version is not to be had, the file as it is now has to do."""
         if commit is None:
             return self.now(file)
         if (file, commit) not in self._at_commit:
-            self._at_commit[file, commit] = self.in_git(file, f"{commit}:{FOLDER}/{file}")
+            in_git = self.in_git(file, f"{commit}:{FOLDER}/{file}")
+            self._at_commit[file, commit] = in_git or self._on_github(file, commit)
         return self._at_commit[file, commit] or self.now(file)
 
     def _fitting(self, file: str, commit: str | None, name: str) -> Iterator[JobDefinition]:

@@ -11,7 +11,7 @@ from ledger.errors import CannotTell
 from ledger.logs.sightings import Found
 from ledger.model.evidence import Attempt, Fingerprint
 from ledger.rules import completeness
-from ledger.rules.readings import attempt_key, carry_over, settle
+from ledger.rules.readings import attempt_key, carry_over, keep_uploaded, settle
 from ledger.sources.github import logs
 from ledger.sources.github.client import MOST_AT_ONCE
 from ledger.sources.sync.attempt import AttemptReader, Read
@@ -62,11 +62,14 @@ class Intake:
         if found.data is not None and ("input", crash.key) not in self._stored:
             changes.crash(crash.key, None, found.data)
 
-    def _revised(self, task: Task, attempt: Attempt) -> tuple[Attempt | None, dict[str, Fingerprint]]:
+    def _revised(
+        self, task: Task, attempt: Attempt, without_uploads: set[int]
+    ) -> tuple[Attempt | None, dict[str, Fingerprint]]:
         """A further reading, if it says anything new, and what its crashes are called in the ledger."""
         earlier = list(map(self._query.read_attempt, self._readings[task.key]))
         old = settle(earlier)
         revised, successors = carry_over(old, attempt.model_copy(update={"revision": old.revision + 1}))
+        revised = keep_uploaded(old, revised, without_uploads)
         if settle([*earlier, revised]) == old.model_copy(update={"revision": revised.revision}):
             return None, successors
         return revised, successors
@@ -77,10 +80,11 @@ class Intake:
         attempt: Attempt | None = read.attempt.model_copy(update=context | {"revision": 0})
         successors: dict[str, Fingerprint] = {}
         if attempt and task.known:
-            attempt, successors = self._revised(task, attempt)
-        # A run that has only just begun would be saved, and then saved again.
+            attempt, successors = self._revised(task, attempt, read.without_uploads)
+        # A run that has only just begun would be saved, and then saved again. Once a later one is saved, though,
+        # nothing else would show other clones that this one is missing.
         says_something = any(result.named != "none" for job in read.attempt.jobs for result in job.results)
-        if not task.finished and not says_something and not read.found:
+        if not task.finished and not says_something and not read.found and not task.is_overtaken:
             attempt = None
         changes = Changes(self.workspace, saved=False)
         has_better_text = bool(task.known and task.known.readers < read.attempt.readers)

@@ -27,6 +27,7 @@ class Task:
     known: records.Run | None = None  # What the ledger has of it.
     default_branch: bool = True
     on_release: bool = False
+    is_overtaken: bool = False  # A later run of its workflow has finished.
 
     @property
     def key(self) -> str:
@@ -88,6 +89,7 @@ def tasks(
     default_branches = DefaultBranches(repository, listings.values())
     found = []
     for workflow, listing in listings.items():
+        last_finished = max((run.run_number for run in listing.runs if run.status == "completed"), default=0)
         for run in listing.runs:
             if not _is_ours(run, repository):
                 continue
@@ -96,7 +98,16 @@ def tasks(
                 is_default = default_branches.include(run) or bool(earlier and earlier.default_branch)
                 is_listed = is_default or _is_listed_branch(run, stored.settings)
                 if is_listed or earlier or run.head_sha in release:
-                    found.append(Task(workflow, run, attempt, earlier, is_default, on_release=not is_listed))
+                    task = Task(
+                        workflow,
+                        run,
+                        attempt,
+                        earlier,
+                        default_branch=is_default,
+                        on_release=not is_listed,
+                        is_overtaken=run.run_number < last_finished,
+                    )
+                    found.append(task)
     return sorted(found, key=lambda task: (task.run.created_at, task.run.id, task.attempt), reverse=True)
 
 
@@ -157,9 +168,12 @@ def lost(stored: Records, workflow: str, listing: Listing, today: date) -> Itera
     """A hole in the run numbers is the only trace that a deleted run leaves."""
     yield from _deleted_while_waiting(stored, workflow, listing)
     newest = _newest_number(stored, workflow)
-    if not newest:
-        return
-    later = sorted((run.run_number, run.created_at.date()) for run in listing.runs if run.run_number > newest[0])
-    for (before, start), (after, end) in pairwise([newest, *later]):
-        if after > before + 1:
+    numbers = sorted((run.run_number, run.created_at.date()) for run in listing.runs)
+    # What was deleted before the first sync is history, unless it may have been on a night that the clock needs.
+    history_ends = today - timedelta(weeks=stored.settings.weeks)
+    if newest:
+        numbers = [newest, *(each for each in numbers if each[0] > newest[0])]
+        history_ends = date.min
+    for (before, start), (after, end) in pairwise(numbers):
+        if after > before + 1 and end > history_ends:
             yield Lost(workflow=workflow, first=before + 1, last=after - 1, start=min(start, today), end=end)
