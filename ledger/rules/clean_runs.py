@@ -3,15 +3,19 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from ledger.model.decisions import FindingFile
 from ledger.model.evidence import CampaignRun
 from ledger.rules import campaigns
 from ledger.rules.cadence import cadence, min_seconds
+from ledger.rules.family import Family
 from ledger.rules.history import FLOOR_SECONDS
 from ledger.rules.inquiry import CleanResult, Evidence, FixInquiry
 from ledger.rules.records import ProvedBy, Sighting, Target, TargetJob
+
+# A fix is nearly always proved this soon after the first night that has it.
+LIKELY_DELAY = timedelta(days=3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,27 @@ def proving_nights(
         proofs.append(ProvingNights(None, _from_first_with_fix(later, inquiry)))
     if all(proof.results for proof in proofs):
         return proofs
+    return None
+
+
+def likely_proof(evidence: Evidence, family: Family) -> tuple[date, date] | None:
+    """The nights from the last that is known to lack its fix to a few after the first that is known to have it.
+
+    No earlier night can prove the fix. A later one may have to.
+    """
+    decision = family.original.decision
+    if not decision or decision.action != "fix" or not family.found:
+        return None
+    runs = evidence.runs
+    first = family.found
+    for run in runs[bisect_right(runs, first, key=lambda run: run.night) :]:
+        if run.has_other_refs:
+            return None
+        has_fix = evidence.graph.has_fix(run.commit, decision.fixes)
+        if has_fix:
+            return first, run.night + LIKELY_DELAY
+        if has_fix is False:
+            first = run.night
     return None
 
 

@@ -38,7 +38,9 @@ class LengthBar:
 def _collapsed(value: int | None, recent: list[int], factor: int) -> bool:
     if value is None or len(recent) < FEWEST_FOR_USUAL:
         return False
-    return value * factor < max(recent) and value * factor < median(recent)
+    scaled = value * factor
+    # The maximum rules out nearly all, and is much quicker than the median.
+    return scaled < max(recent) and scaled < median(recent)
 
 
 def _remember(recent: list[int], value: int | None) -> None:

@@ -29,6 +29,7 @@ class TargetResult:
     guessed: bool = False  # No log has named this job's target yet.
     # The rest is filled in by the rules for nights.
     target: str = ""
+    min_seconds: float = 0  # The bar that its length was held to.
     shortfall: Shortfall | None = None
     counted: bool = False  # It earned its night.
     proves: bool = False  # It can prove a fix. That includes a job with a smaller budget than its siblings.
@@ -65,11 +66,12 @@ def _qualified(result: Result, packages: Mapping[str, list[str]]) -> str | None:
 
 
 def _learn_packages(known: KnownNames, attempt: Attempt) -> None:
+    scoped = [result for job in attempt.jobs for result in job.results if result.scope]
+    if len({result.scope for result in scoped}) < 2:
+        return
     packages: dict[str, set[str]] = defaultdict(set)
-    for job in attempt.jobs:
-        for result in job.results:
-            if result.scope:
-                packages[result.target].add(result.scope)
+    for result in scoped:
+        packages[result.target].add(result.scope)
     for target, sharing in packages.items():
         if len(sharing) > 1:
             known.packages[target] = sorted(sharing.union(known.packages.get(target, ())))

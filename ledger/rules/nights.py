@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
 
-from ledger.model.causes import Cause
+from ledger.model.causes import BY_EXIT_STATUS, Cause
 from ledger.model.evidence import Attempt
 from ledger.model.settings import Settings
 from ledger.rules.cadence import cadence, min_seconds
@@ -90,7 +90,7 @@ class NightJudge:
         nights = [self._night(night, name, own, crashed.get(name)) for name, own in earning.items()]
         for name, each in crashed.items():
             if name in self.history.targets and name not in earning:
-                nights.append(_night_of(night, Mark.CRASH, each, 0))
+                nights.append(_night_of(night, Mark.CRASH, each))
         return results, nights
 
     def _entry(self, night: date, target: TargetHistory, each: TargetResult) -> _Entry:
@@ -106,7 +106,7 @@ class NightJudge:
     def _is_accepted(self, night: date, name: str, job: JobHistory) -> bool:
         """Whether someone has accepted this night's level. What was usual before it no longer is."""
         accepted = False
-        for ruling in self.rulings.levels.get(name, ()):
+        for ruling in self.rulings.levels[name]:
             if ruling.since and ruling.since <= night:
                 job.start_level(ruling.since)
                 accepted |= night <= ruling.date
@@ -119,21 +119,23 @@ class NightJudge:
         if each.outcome not in ("clean", "crash"):
             return
         is_clean = each.outcome == "clean"
-        is_accepted = self._is_accepted(night, each.target, entry.job)
+        is_accepted = each.target in self.rulings.levels and self._is_accepted(night, each.target, entry.job)
         if result.kept is not None and result.kept <= 1:
             each.shortfall = Shortfall.STUB
             return
         collapse = entry.job.collapse(result)
-        is_short = result.seconds < self._bar(each.target, target)
+        each.min_seconds = self._bar(each.target, target)
+        is_short = result.seconds < each.min_seconds
         if collapse and not is_accepted:
             each.shortfall = Shortfall.TOO_SHORT if is_short else collapse
             return
+        entry.did_its_part = is_clean or not is_short
+        entry.long_enough = not is_short
         if is_short:
             each.shortfall = Shortfall.TOO_SHORT
-        entry.did_its_part = is_clean or not is_short
-        # A slow sanitizer's job may have a smaller budget than its siblings, and must still be able to prove a fix.
-        bar_is_learned = self._chosen_bar(each.target) is None
-        entry.long_enough = not is_short or (is_clean and bar_is_learned and result.seconds >= entry.job.bar.seconds)
+            # A slow sanitizer's job may have a smaller budget than its siblings, and must still be able to prove a fix.
+            bar_is_learned = self._chosen_bar(each.target) is None
+            entry.long_enough = is_clean and bar_is_learned and result.seconds >= entry.job.bar.seconds
         target.bar.learn(result.seconds, clean=is_clean)
         entry.job.bar.learn(result.seconds, clean=is_clean)
 
@@ -150,12 +152,12 @@ class NightJudge:
         """The parts of rule 5 that are about all of a target's jobs in one run. Gives a job that spoiled it."""
         shortfall = None
         spoiler = None
-        if not all(entry.did_its_part for entry in entries):
+        if failing := [entry.job for entry in entries if not entry.did_its_part]:
             if spoiler := self._dead_job(night, entries):
                 shortfall = Shortfall.JOB_DEAD
             elif _share_of_clean_jobs(entries) < QUORUM:
                 shortfall = Shortfall.TOO_FEW_JOBS
-                spoiler = next(entry.job for entry in entries if not entry.did_its_part)
+                spoiler = failing[0]
         for entry in entries:
             each = entry.each
             if not entry.did_its_part:
@@ -171,7 +173,9 @@ class NightJudge:
         chosen = self._chosen_bar(name)
         if chosen is not None:
             return chosen
-        return max(target.bar.seconds, self.hindsight.bars.get(name, 0))
+        if name in self.hindsight.bars:
+            return max(target.bar.seconds, self.hindsight.bars[name])
+        return target.bar.seconds
 
     def _night(self, night: date, name: str, results: list[TargetResult], crash: TargetResult | None) -> Night:
         target = self.history.targets.get(name)
@@ -194,10 +198,10 @@ class NightJudge:
         spoiler = None
         for entries in runs.values():
             spoiler = self._check_run(night, entries) or spoiler
-        return _decide(night, target, results, crash, self._bar(name, target), spoiler)
+        return _decide(night, target, results, crash, spoiler)
 
 
-def _night_of(night: date, mark: Mark, each: TargetResult, bar: float) -> Night:
+def _night_of(night: date, mark: Mark, each: TargetResult) -> Night:
     result = each.result
     attempt = each.attempt
     return Night(
@@ -208,7 +212,7 @@ def _night_of(night: date, mark: Mark, each: TargetResult, bar: float) -> Night:
         attempt.attempt,
         each.job_name,
         result.seconds,
-        bar,
+        each.min_seconds,
         result.cause,
         each.shortfall,
         result.reason,
@@ -225,18 +229,17 @@ def _decide(
     target: TargetHistory,
     results: list[TargetResult],
     crash: TargetResult | None,
-    bar: float,
     spoiler: JobHistory | None,
 ) -> Night:
     for each in results:
         if not each.counted:
             continue
         if crash:
-            return _night_of(night, Mark.FUZZED_AND_CRASHED, crash, bar)
-        target.by_exit_status = each.result.engine == "exit status"
-        return _night_of(night, Mark.CLEAN, each, bar)
+            return _night_of(night, Mark.FUZZED_AND_CRASHED, crash)
+        target.by_exit_status = each.result.engine == BY_EXIT_STATUS
+        return _night_of(night, Mark.CLEAN, each)
     telling = crash or min(results, key=_how_telling)
-    decided = _night_of(night, _MARKS[telling.outcome], telling, bar)
+    decided = _night_of(night, _MARKS[telling.outcome], telling)
     if spoiler and decided.shortfall in (Shortfall.JOB_DEAD, Shortfall.TOO_FEW_JOBS):
         return decided._replace(job=spoiler.name)
     return decided

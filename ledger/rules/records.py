@@ -68,6 +68,7 @@ class Run:
     finished: bool
     fuzzed: bool  # Some job's log showed an engine.
     has_jobs: bool
+    has_other_refs: bool  # Some job checked out another commit than the run's.
     has_logs: bool  # Some job's log could be read.
     cut_short: bool  # A failure, a cancellation or a lost runner kept some job from its work.
     awaits_inputs: bool
@@ -119,7 +120,7 @@ class Night(NamedTuple):
     attempt: int
     job: str  # Where other jobs spoiled the night, one of those.
     seconds: int
-    min_seconds: float  # The bar that it was held to.
+    min_seconds: float  # The bar that it was held to. 0 if it did not get so far as to have its length checked.
     cause: Cause | None
     shortfall: Shortfall | None
     reason: str  # Format 1's words, where there is no cause.

@@ -51,6 +51,7 @@ def run_of(attempt: Attempt, settings: Settings, names: KnownNames) -> Run:
         finished=attempt.finished,
         fuzzed=any(result.engine for result in results),
         has_jobs=bool(jobs),
+        has_other_refs=any(job.commit for job in jobs),
         has_logs=any(job.log == "read" and result.step for job in jobs for result in job.results),
         cut_short=any(result.cause in _CUT_SHORT for result in results if result.cause),
         awaits_inputs=attempt.awaits_inputs,

@@ -13,9 +13,10 @@ from ledger.rules.records import Finding, Mark, Sighting
 from ledger.rules.rulings import Rulings
 from ledger.rules.runs import local_sighting
 from ledger.store import rows, tables
+from ledger.store.clean_results import unwaived_crashes
 from ledger.store.derive_nights import NightsChanged, derive_nights, first_changed_night
 from ledger.store.follow import News
-from ledger.store.judging import Judging, unwaived_crashes
+from ledger.store.judging import Judging
 from ledger.store.queries import Queries
 from ledger.store.rows import FILE, FINDING, SIGHTING, TARGET, among
 from ledger.text import digest

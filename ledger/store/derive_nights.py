@@ -75,7 +75,7 @@ def _attempts_by_night(queries: Queries, since: dt.date) -> Iterator[tuple[dt.da
         yield night, sorted(ours, key=lambda attempt: (attempt.run, attempt.attempt))
 
 
-def _result_row(night: str, position: int, each: TargetResult, earns_nights: bool) -> tuple[Any, ...]:
+def _result_row(night: str, position: int, each: TargetResult, earns_nights: bool, *, timed: bool) -> tuple[Any, ...]:
     attempt = each.attempt
     job = each.job
     result = each.result
@@ -87,7 +87,7 @@ def _result_row(night: str, position: int, each: TargetResult, earns_nights: boo
         attempt.workflow,
         each.job_name,
         job.id,
-        int(job.ended.timestamp()),
+        int(job.ended.timestamp()) if timed else NULL,
         each.target,
         job.commit or attempt.commit,
         int(earns_nights),
@@ -160,19 +160,26 @@ class _Deriver:
         rows.delete(self.connection, tables.Night, NIGHT.night >= since)
 
     def _judge_night(
-        self, judge: NightJudge, night: dt.date, attempts: list[Attempt], marks: dict[str, str], changed: NightsChanged
+        self,
+        judge: NightJudge,
+        night: dt.date,
+        attempts: list[Attempt],
+        marks: dict[str, str],
+        changed: NightsChanged,
     ) -> None:
         results, nights = judge.judge(night, attempts)
         runs = {id(attempt): run_of(attempt, self.queries.settings, judge.history.names) for attempt in attempts}
         day = night.isoformat()
+        timed = bool(self.queries.settings.criteria.campaign)
         result_rows = [
-            _result_row(day, position, each, runs[id(each.attempt)].earns_nights)
+            _result_row(day, position, each, runs[id(each.attempt)].earns_nights, timed=timed)
             for position, each in enumerate(results)
         ]
         sightings = [sighting for each in results if each.crashes for sighting in sightings_of(each)]
         rows.insert_records(self.connection, tables.Run, runs.values())
         rows.insert(self.connection, tables.Result, result_rows)
-        rows.insert(self.connection, tables.Night, [_night_row(day, each) for each in nights])
+        # In the order of their key, they are quicker to insert.
+        rows.insert(self.connection, tables.Night, sorted(_night_row(day, each) for each in nights))
         rows.insert_records(self.connection, tables.Sighting, sightings)
         changed.has_sightings |= bool(sightings)
         for each in nights:

@@ -36,6 +36,8 @@ def _content(document: Document) -> tuple[str, str]:
 
 
 def _not_among(some: list[Document], others: list[Document]) -> list[Document]:
+    if not others:
+        return some
     unmatched = Counter(map(_content, others))
     left = []
     for document in some:

@@ -9,21 +9,22 @@ from typing import TypeVar
 
 from sqlmodel import select
 
-from ledger.model.base import WAIVERS
-from ledger.model.evidence import IssueLink, Replay
+from ledger.model.evidence import IssueLink, MovedLine, Replay
 from ledger.rules import findings
+from ledger.rules.clean_runs import likely_proof
 from ledger.rules.family import Family, Member
 from ledger.rules.findings import Judgement
+from ledger.rules.graph import CommitGraph
 from ledger.rules.grouping import originals
-from ledger.rules.inquiry import CleanResult, Evidence
-from ledger.rules.records import Mark
+from ledger.rules.inquiry import Evidence
 from ledger.rules.restriction import Restriction
 from ledger.rules.rounds import RoundIndex
-from ledger.store import rows, tables
+from ledger.store import rows
+from ledger.store.clean_results import CleanResults, Stretch
 from ledger.store.queries import Queries
-from ledger.store.rows import DOCUMENT, FILE, FINDING, RESULT, RUN, SIGHTING, TARGET, among
+from ledger.store.rows import DOCUMENT, FILE, RUN, SIGHTING, TARGET, among
 
-# So many findings are judged at a time. Ids start with the target, so a batch needs the nights of only a few.
+# So many findings are judged at a time. Ids start with the target, so at worst a batch needs all nights of only a few.
 BATCH = 250
 About = TypeVar("About", Replay, IssueLink)
 
@@ -35,13 +36,10 @@ def _by_finding(items: list[About]) -> dict[str, list[About]]:
     return dict(found)
 
 
-def unwaived_crashes(queries: Queries) -> set[tuple[str, dt.date]]:
-    """Each target and night on which the default branch had a crash that is not waived."""
-    waived = select(FINDING.id).where(FINDING.state.in_(WAIVERS)).correlate(None)
-    merged_into_waived = select(FINDING.id).where(FINDING.duplicate_of.in_(waived))
-    not_waived = (SIGHTING.finding.not_in(waived), SIGHTING.finding.not_in(merged_into_waived))
-    query = select(SIGHTING.target, SIGHTING.date).where(SIGHTING.on_default_branch, *not_waived)
-    return {(target, night) for target, night in queries.connection.execute(query).all()}
+def _is_settled(judgement: Judgement) -> bool:
+    """No further night, and no further fact about commits, can change it."""
+    finding = judgement.original
+    return finding.state == "fixed" and finding.last_needed != dt.date.max and not judgement.questions
 
 
 class Judging:
@@ -84,7 +82,7 @@ class Judging:
             rounds=RoundIndex(rounds, queries.files_with_seeds() if rounds else ()),
             issues=_by_finding(queries.evidence(IssueLink)),
             contested=self.contested,
-            graph=queries.graph(),
+            graph=CommitGraph(queries.evidence(MovedLine)),
         )
 
     @cached_property
@@ -93,6 +91,7 @@ class Judging:
         return replace(
             self._general,
             targets=rows.targets(self.connection, TARGET.is_real),
+            graph=self.queries.graph(),
             runs=runs,
             last_fuzzed={run.workflow: run.night for run in runs if run.attempt == 1 and run.finished and run.fuzzed},
             replays=_by_finding(self.queries.evidence(Replay)),
@@ -100,63 +99,60 @@ class Judging:
         )
 
     @cached_property
-    def _unwaived(self) -> set[tuple[str, dt.date]]:
-        return unwaived_crashes(self.queries)
+    def _clean_results(self) -> CleanResults:
+        return CleanResults(self.queries, self._for_fixes)
 
     @cached_property
     def _with_withheld_notes(self) -> set[str]:
         return self.queries.withheld("finding")
 
-    @cached_property
-    def _in_format_1(self) -> set[tuple[int, int]]:
-        return {(run.run, run.attempt) for run in self._for_fixes.runs if run.format == 1}
-
-    def _clean_results(self, name: str, after: dt.date) -> list[CleanResult]:
-        evidence = self._for_fixes
-        target = evidence.targets[name]
-        columns = ("night", "commit", "workflow", "job", "seed_folders", "loaded", "max_len", "run", "attempt")
-        query = rows.columns_for(tables.Result, columns).where(RESULT.target == name, RESULT.night > after)
-        query = query.where(RESULT.proves).order_by(RESULT.night, RESULT.position)
-        first = target.first.toordinal()
-        found = []
-        for night, commit, workflow, job, folders, loaded, max_len, run, attempt in self.connection.execute(
-            query
-        ).all():
-            mark = target.marks[night.toordinal() - first]
-            counts = mark == Mark.CLEAN or (mark == Mark.FUZZED_AND_CRASHED and (name, night) not in self._unwaived)
-            # While a target was retired it may have been a stub, whose nights prove nothing.
-            if counts and not evidence.rulings.was_retired(name, night):
-                in_format_1 = (run, attempt) in self._in_format_1
-                # An engine that found no file ran no seed, whatever the commit holds in its folders.
-                run_folders = () if loaded == 0 else folders
-                found.append(CleanResult(night, commit, (workflow, job), run_folders, max_len, in_format_1))
-        return found
-
     def _has_a_fix(self, family: Family) -> bool:
         decision = family.original.decision
         return bool(decision and decision.names_a_fix) or family.original.id in self._general.issues
 
-    def _evidence_for(self, families: list[Family]) -> Evidence:
-        with_fix = list(filter(self._has_a_fix, families))
-        if not with_fix:
-            return self._general
+    def _targets(self, family: Family) -> list[str]:
         evidence = self._for_fixes
-        after: dict[str, dt.date] = {}
-        keys: list[str] = []
-        for family in with_fix:
-            decision = family.original.decision
+        return [name for name in findings.targets_of(evidence, family) if name in evidence.targets]
+
+    def _by_likely_nights(self, evidence: Evidence, families: dict[int, Family]) -> dict[int, Judgement]:
+        """Those that the few nights around their fix settle, which nearly all do. That saves loading years of them."""
+        stretches = {}
+        for number, family in families.items():
+            if nights := likely_proof(evidence, family):
+                stretches[number] = [Stretch(name, *nights) for name in self._targets(family)]
+        loaded = self._clean_results.load([stretch for own in stretches.values() for stretch in own])
+        settled = {}
+        for number, own in stretches.items():
+            results = {stretch.target: loaded[stretch] for stretch in own}
+            judgement = findings.judge(replace(evidence, clean_results=results), families[number])
+            if _is_settled(judgement):
+                settled[number] = judgement
+        return settled
+
+    def _by_all_nights(self, evidence: Evidence, families: dict[int, Family]) -> dict[int, Judgement]:
+        first: dict[str, dt.date] = {}
+        for family in families.values():
             dates = [family.found or dt.date.min]
+            decision = family.original.decision
             if decision and decision.action == "adopted" and decision.date:
                 dates.append(decision.date)
-            for name in findings.targets_of(evidence, family):
-                after[name] = min(*dates, after.get(name, dt.date.max))
-            keys += (sighting.key for sighting in family.sightings)
-        inputs = self.queries.stored_inputs(among(DOCUMENT.key, keys))
-        return replace(
-            evidence,
-            clean_results={name: self._clean_results(name, after[name]) for name in after if name in evidence.targets},
-            input_sizes={blob: size for _, blob, size in inputs if size is not None},
-        )
+            for name in self._targets(family):
+                first[name] = min(*dates, first.get(name, dt.date.max))
+        loaded = self._clean_results.load([Stretch(name, night, dt.date.max) for name, night in first.items()])
+        evidence = replace(evidence, clean_results={stretch.target: results for stretch, results in loaded.items()})
+        return {number: findings.judge(evidence, family) for number, family in families.items()}
+
+    def _judge_each(self, families: list[Family]) -> list[Judgement]:
+        with_fix = {number: family for number, family in enumerate(families) if self._has_a_fix(family)}
+        judged: dict[int, Judgement] = {}
+        if with_fix:
+            keys = [sighting.key for family in with_fix.values() for sighting in family.sightings]
+            inputs = self.queries.stored_inputs(among(DOCUMENT.key, keys))
+            sizes = {blob: size for _, blob, size in inputs if size is not None}
+            evidence = replace(self._for_fixes, input_sizes=sizes)
+            judged = self._by_likely_nights(evidence, with_fix)
+            judged |= self._by_all_nights(evidence, {key: with_fix[key] for key in with_fix.keys() - judged.keys()})
+        return [judged.get(number) or findings.judge(self._general, family) for number, family in enumerate(families)]
 
     def _variants(self, names: Collection[str]) -> dict[str, list[Member]]:
         """Each finding that exists, once for each history of decisions that is in view."""
@@ -187,6 +183,6 @@ class Judging:
                 others = tuple(variants[name][0] for name in duplicates[head])
                 if head in variants:
                     families.append([Family(original, others) for original in variants[head]])
-            evidence = self._evidence_for([family for versions in families for family in versions])
+            judgements = iter(self._judge_each([family for versions in families for family in versions]))
             for versions in families:
-                yield versions[0], findings.stricter([findings.judge(evidence, family) for family in versions])
+                yield versions[0], findings.stricter([next(judgements) for _ in versions])

@@ -3,11 +3,12 @@
 import difflib
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar, get_args
 
+import tomli
 from pydantic import BaseModel, ValidationError
 
 from ledger.errors import LedgerError
@@ -52,6 +53,12 @@ def _models(annotation: object) -> Iterator[type[BaseModel]]:
         yield from _models(inner)
 
 
+@cache  # Thousands of files ask the same few times each.
+def _inner_models(model: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    """By key, the model of its table or tables, if it has any."""
+    return {key: next(_models(field.annotation), None) for key, field in model.model_fields.items()}
+
+
 def _keys(model: type[BaseModel], table: str = "") -> Iterator[tuple[str, str]]:
     """Every key that may appear anywhere, with its table."""
     for key, field in model.model_fields.items():
@@ -67,10 +74,7 @@ class _BadKey(Exception):
     is_repeated: bool
 
 
-def _respelled_value(value: Any, annotation: Any, table: str) -> Any:
-    inner = next(_models(annotation), None)
-    if not inner:
-        return value
+def _respelled_tables(value: Any, annotation: Any, inner: type[BaseModel], table: str) -> Any:
     if isinstance(value, dict) and str in get_args(annotation):
         # These keys are the user's own names, as of targets.
         return {name: _respelled(item, inner, table) for name, item in value.items()}
@@ -85,14 +89,14 @@ def _respelled(data: Any, model: type[BaseModel], table: str = "") -> Any:
         return [_respelled(item, model, table) for item in data]
     if not isinstance(data, dict):
         return data
-    fields = model.model_fields
+    inner_models = _inner_models(model)
     result = {}
     for typed, value in data.items():
         key = model_spelling(typed)
-        if key not in fields or key in result:
+        if key not in inner_models or key in result:
             raise _BadKey(typed, table, is_repeated=key in result)
-        if isinstance(value, dict | list):
-            value = _respelled_value(value, fields[key].annotation, f"{table}.{key}".lstrip("."))
+        if inner := inner_models[key]:
+            value = _respelled_tables(value, model.model_fields[key].annotation, inner, f"{table}.{key}".lstrip("."))
         result[key] = value
     return result
 
@@ -140,7 +144,7 @@ def complaint(error: ValidationError) -> tuple[KeyPath, str]:
     return first["loc"], message
 
 
-def _not_toml(text: str, name: object, error: tomllib.TOMLDecodeError) -> LedgerError:
+def _not_toml(text: str, name: object, error: tomli.TOMLDecodeError) -> LedgerError:
     line = line_of(text, len(text.rstrip()))
     if found := re.search(r"at line (\d+)", str(error)):
         line = int(found[1])
@@ -157,10 +161,10 @@ def parse_toml(text: str, model: type[M], name: object) -> M:
         raise LedgerError(f"{name}, line 1: the TOML is empty. Restore it from git.")
     refuse_conflicts(text, name)
     try:
-        data = tomllib.loads(text)
+        data = tomli.loads(text)
         _refuse_newer(data, name)
         return model.model_validate(_respelled(data, model))
-    except tomllib.TOMLDecodeError as error:
+    except tomli.TOMLDecodeError as error:
         raise _not_toml(text, name, error) from None
     except _BadKey as bad:
         path = (*filter(None, bad.table.split(".")), bad.typed)

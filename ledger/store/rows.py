@@ -8,7 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import cache
+from itertools import chain
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 from pydantic_core import to_json
@@ -27,11 +29,18 @@ def _json_list(values: tuple[Any, ...]) -> str:
 
 sqlite3.register_adapter(tuple, _json_list)
 sqlite3.register_adapter(dt.date, cache(dt.date.isoformat))
-# sqlite3 searches for an adapter for all but a plain int, float or str, and that takes longer than storing the value.
-# So the two large tables are given only those, where they can be. SQLite stores this float as NULL.
+# sqlite3 can store these as they are, but looks for an adapter first, and takes longest if there is none.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(NoneType, cache(lambda nothing: nothing))
+
+# SQLite stores this float as NULL. Even an adapter takes longer than storing a value, so the two large tables are given
+# plain ints, floats and strings, which need none.
 NULL = math.nan
+# Starting and ending a statement is a fifth of the cost of a row.
+ROWS_AT_ONCE = 20
 
 
+@cache
 def table_of(model: type[SQLModel]) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
@@ -55,12 +64,21 @@ def among(column: ColumnElement[Any], values: Collection[str]) -> ColumnElement[
     return column.in_(select(listed.c.value))
 
 
+@cache
+def _insertion(model: type[SQLModel], count: int) -> str:
+    table = table_of(model)
+    row = "(" + ", ".join("?" * len(table.c)) + ")"
+    return f"INSERT OR REPLACE INTO {table.name} VALUES " + ", ".join([row] * count)
+
+
 def insert(connection: Connection, model: type[SQLModel], rows: Sequence[tuple[Any, ...]]) -> None:
     """Rows are in the order of the table's columns."""
-    table = table_of(model)
-    if rows:
-        marks = ", ".join("?" * len(table.c))
-        connection.exec_driver_sql(f"INSERT OR REPLACE INTO {table.name} VALUES ({marks})", list(rows))
+    in_groups = len(rows) - len(rows) % ROWS_AT_ONCE
+    groups = [tuple(chain(*rows[start : start + ROWS_AT_ONCE])) for start in range(0, in_groups, ROWS_AT_ONCE)]
+    if groups:
+        connection.exec_driver_sql(_insertion(model, ROWS_AT_ONCE), groups)
+    if rest := list(rows[in_groups:]):
+        connection.exec_driver_sql(_insertion(model, 1), rest)
 
 
 def insert_records(connection: Connection, model: type[SQLModel], items: Iterable[object]) -> None:

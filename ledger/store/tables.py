@@ -105,6 +105,7 @@ class Run(SQLModel, table=True):
     finished: bool
     fuzzed: bool
     has_jobs: bool
+    has_other_refs: bool
     has_logs: bool
     cut_short: bool
     awaits_inputs: bool
@@ -124,7 +125,9 @@ class Result(SQLModel, table=True):
     workflow: str
     job: str
     job_id: int
-    ended: int  # Seconds since 1970.
+    ended: (
+        int | None
+    )  # Seconds since 1970. It is slow to work out, and so null unless there is a campaign to count it for.
     target: str
     sha: str
     earns_nights: bool

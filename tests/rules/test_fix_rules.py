@@ -24,6 +24,7 @@ from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Ancestry, FixScope, IssueLink, Merge, Replay, Revert, Seeds
 from ledger.model.questions import FirstWithFix, FirstWithSeed, HasFix, ScopeOfFix
 from ledger.rules import findings
+from ledger.rules.clean_runs import likely_proof
 from ledger.rules.graph import CommitGraph
 from ledger.rules.inquiry import CleanResult, Evidence
 from ledger.rules.records import Blocker, Need, ProvedBy, ReplayState, Target, TargetJob
@@ -101,6 +102,18 @@ def test_it_asks_whether_an_earlier_night_had_the_fix_too():
     judgement = judged(SEEN, within=evidence(fixed_from(3, [0, 1, 4])))
     assert judgement.original.fixed == on(4)
     assert judgement.questions == [FirstWithFix((FIX,), (commit(2), commit(3), commit(4)))]
+
+
+def test_the_likely_proof_lies_between_the_last_night_without_the_fix_and_a_few_after_the_first_with_it():
+    fixed = family(SEEN, decisions=[decision()])
+    assert likely_proof(evidence(fixed_from(3)), fixed) == (on(2), on(6))
+    assert likely_proof(evidence(fixed_from(5, [1, 5])), fixed) == (on(1), on(8))
+    assert likely_proof(evidence(fixed_from(1, [1])), fixed) == (on(0), on(4))
+    assert likely_proof(evidence(fixed_from(99)), fixed) is None
+    assert likely_proof(evidence(), family(SEEN, decisions=[decision("adopted", fixes=(FIX,))])) is None
+    # A run's commit then says nothing of what its jobs fuzzed.
+    runs = [replace(run, has_other_refs=run.night == on(1)) for run in evidence().runs]
+    assert likely_proof(evidence(runs=runs), fixed) is None
 
 
 def test_the_night_must_come_after_the_last_sighting():

@@ -138,7 +138,7 @@ def test_each_night_says_when_it_was_and_why_it_did_not_count():
     pushed = attempt(7, job(result("crash")), event="push")
     nights = Judged([*nightly(*figures, *misses), pushed]).nights
     assert [each.night for each in nights] == [on(day) for day in range(8)]
-    assert [each.min_seconds for each in nights] == [300] * 7 + [0]
+    assert [each.min_seconds for each in nights] == [10, 300, 300, 0, 300, 0, 300, 0]
     assert [(each.shortfall, each.cause) for each in nights[3:6]] == [
         (Shortfall.STUB, None),
         (Shortfall.TOO_SHORT, None),

@@ -32,7 +32,7 @@ def test_a_run_keeps_the_facts_of_its_attempt():
     read = attempt(3, job(result()), unread, attempt=2, awaits_inputs=True, reading="digest", revision=5)
     as_in_the_evidence = read.model_dump(exclude={"jobs", "on_release"})
     derived = {"earns_nights": True, "fuzzed": True, "has_jobs": True, "has_logs": True, "unread_steps": ()}
-    derived["cut_short"] = False
+    derived |= {"cut_short": False, "has_other_refs": False}
     assert run_of_last(read) == Run(**as_in_the_evidence, **derived, unread_logs=(UnreadLog(7, "deep", "missing"),))
 
 

@@ -8,11 +8,12 @@ from contextlib import closing
 
 import pytest
 from support.docs import blocks
-from support.history import History, crashed
+from support.history import History, crashed, day, job
 from support.repo import TEST, Repo
 from support.world import commit_id
 
 from ledger.store import files
+from ledger.store.rows import ROWS_AT_ONCE
 
 # Dies, as if by SIGKILL, just before the nth change that it would make to the disk.
 KILL = """
@@ -269,3 +270,24 @@ def test_build_that_a_broken_file_stops_leaves_the_database_whole(project):
         assert database.execute("SELECT count(*) FROM sqlite_master WHERE name = 'result_target'").fetchone() == (1,)
         nulls = database.execute("SELECT DISTINCT cause, shortfall, max_len FROM result").fetchall()
         assert nulls == [(None, None, None)]
+
+
+@pytest.mark.parametrize("missed", [0, 6])
+def test_fix_is_proved_by_its_first_clean_night_however_late_that_comes(project, missed):
+    history = History(12, targets=["csv"])
+    history.crash(12, inline=False)
+    for ago in range(10 - missed + 1, 11):
+        history.put(ago, job("csv", "error: could not compile `widget`\n", "failure"))
+    repo = project(history)
+    repo.run("sync")
+    (finding,) = repo.close("--fix", commit_id(10))["findings"]
+    assert (finding["state"], finding["fixed"]) == ("fixed", str(day(10 - missed)))
+
+
+def test_every_result_of_a_wide_run_has_its_row(project):
+    targets = [f"parser{number}" for number in range(2 * ROWS_AT_ONCE + 3)]
+    repo = project(History(1, targets=targets))
+    repo.run("sync")
+    with closing(sqlite3.connect(repo.root / "findings/.cache/ledger.db")) as database:
+        for table in ("result", "night"):
+            assert sorted(database.execute(f"SELECT target FROM {table}")) == sorted(zip(targets))

@@ -4,13 +4,13 @@ What differs from this checkout is written to a folder for each, under findings/
 """
 
 import re
-import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import tomli
 from pydantic import ValidationError
 
 from ledger.errors import CannotTell, LedgerError
@@ -245,8 +245,8 @@ class OtherLedgers:
 
     def _refuse_newer_format(self, branch: Branch) -> None:
         file = self._folder(branch) / _SETTINGS
-        with suppress(FileNotFoundError, tomllib.TOMLDecodeError):
-            stated = tomllib.loads(files.read_text(file)).get("format", FORMAT)
+        with suppress(FileNotFoundError, tomli.TOMLDecodeError):
+            stated = tomli.loads(files.read_text(file)).get("format", FORMAT)
             if isinstance(stated, int) and stated > FORMAT:
                 raise LedgerError(f"The ledger on {NAMES[branch]} has format {stated}. Upgrade fuzz-ledger.")
 
