@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 from ledger.commands.replayer import Audience, Replayer, SavedInput
 from ledger.commands.result import CommandResult, save
@@ -10,7 +11,7 @@ from ledger.output import replays as words
 from ledger.sources.commits.scope import is_harness_only
 from ledger.sources.programs import bisection
 from ledger.sources.programs.bisection import Conclusion, Introduced, Mark, NeverGood, OneOf
-from ledger.sources.programs.replay import Crashed, Inconclusive, replay
+from ledger.sources.programs.replay import Crashed, Inconclusive, Outcome, replay
 from ledger.sources.programs.worktree import Worktree, temporary_worktree
 from ledger.store import files
 from ledger.store.changes import Changes
@@ -50,6 +51,17 @@ class _Search:
         self.commands: set[str] = set()  # The digests of the commands under which they do.
         self.masked: set[str] = set()  # Commits on which another crash comes first.
 
+    def _replay(self, saved: SavedInput) -> Outcome:
+        """An old commit may know the target only by a former name."""
+        ledger = self.replayer.ledger
+        rulings = ledger.assess().records.rulings
+        trial = saved.trial
+        outcome = replay(trial, self.worktree.checkout)
+        for name in rulings.renamed:
+            if isinstance(outcome, Inconclusive) and rulings.name(name) == trial.target:
+                outcome = replay(replace(trial, target=name), self.worktree.checkout)
+        return outcome
+
     def first_bad(self, candidates: list[str]) -> str:
         """Nothing is taken from the logs on trust: the crash must show here too."""
         problems = []
@@ -57,7 +69,7 @@ class _Search:
             self.replayer.audience.progress(f"Checking that it crashes on {commit[:12]}")
             self.worktree.switch(commit)
             for saved in self.replayer.inputs:
-                outcome = replay(saved.trial, self.worktree.checkout)
+                outcome = self._replay(saved)
                 if isinstance(outcome, Crashed) and self.replayer.shows_own_crash(saved, outcome, commit):
                     self.inputs.append(saved)
                     self.commands.add(outcome.command)
@@ -82,7 +94,7 @@ class _Search:
         self.worktree.switch(commit)
         mark = Mark.GOOD
         for saved in self.inputs:
-            outcome = replay(saved.trial, self.worktree.checkout)
+            outcome = self._replay(saved)
             if isinstance(outcome, Inconclusive):
                 return Mark.SKIP
             if isinstance(outcome, Crashed):
@@ -124,9 +136,11 @@ def _starting_points(replayer: Replayer) -> list[str]:
     return list(dict.fromkeys([*present[:1], *present[-1:], head]))
 
 
-def _write_introduced(ledger: Ledger, name: str, commit: str, result: CommandResult) -> None:
+def _write_introduced(ledger: Ledger, name: str, commit: str | None, result: CommandResult) -> None:
     with ledger.editing():
         file = ledger.query.whole_file(ledger.query.family(name).original)
+        if file.introduced == commit:
+            return
         restricted = ledger.assess().findings[name].restricted
         changes = Changes(ledger.workspace)
         changes.finding(name, file.model_copy(update={"introduced": commit}), restricted=restricted)
@@ -139,6 +153,7 @@ def _conclude(ledger: Ledger, name: str, conclusion: Conclusion, *, masked: bool
     match conclusion:
         case Introduced(commit) if is_harness_only(ledger.workspace.git, commit):
             result.messages.append(words.harness_reached_it(commit))
+            _write_introduced(ledger, name, None, result)
         case Introduced(commit):
             result.messages.append(f"The crash came in with {commit}.")
             _write_introduced(ledger, name, commit, result)
@@ -150,6 +165,7 @@ def _conclude(ledger: Ledger, name: str, conclusion: Conclusion, *, masked: bool
             result.exit_code = CannotTell.exit_code
         case NeverGood(oldest_bad):
             result.messages.append(words.as_old_as_the_target(oldest_bad))
+            _write_introduced(ledger, name, None, result)
     return result
 
 

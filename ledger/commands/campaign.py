@@ -11,9 +11,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ledger.commands.campaign_log import crash_inputs, settle
+from ledger.commands.placing import is_heads_code
 from ledger.commands.record import Recorder
 from ledger.commands.result import CommandResult
 from ledger.errors import INTERRUPTED, LedgerError
+from ledger.logs.engines import crash_input_kind
 from ledger.model.causes import Cause
 from ledger.model.evidence import CampaignRun
 from ledger.output.words.criteria import flaw_words
@@ -110,7 +112,7 @@ class _Campaign:
 
     def _draft(self, target: str, started: datetime, seconds: float) -> CampaignRun:
         # A crash may add files, but an edit or a checkout meanwhile means that other code may have been fuzzed.
-        has_moved = self.workspace.git.resolve("HEAD") != self.commit or bool(self._changes(untracked=False))
+        has_moved = not is_heads_code(self.ledger, self.commit) or bool(self._changes(untracked=False))
         return CampaignRun(
             target=target,
             commit=self.commit,
@@ -140,9 +142,11 @@ class _Campaign:
             self.workspace.ignore(folder)
 
     def _nearby_files(self) -> list[Path]:
-        """Where engines put an input unless they are told otherwise: libFuzzer right here, and Go among its seeds."""
+        """Where engines put an input: libFuzzer right here, Go among its seeds, or where a script tells them to."""
         root = self.workspace.root
-        return [*root.glob("*-*"), *Checkout(root).untracked_files()]
+        checkout = Checkout(root)
+        ignored = (path for path in checkout.ignored_files() if crash_input_kind(path.name) and not path.is_symlink())
+        return [*ignored, *root.glob("*-*"), *checkout.untracked_files()]
 
     def _finish(self, running: _Running) -> None:
         status = running.child.wait()

@@ -79,8 +79,12 @@ def _record(recorder: Recorder, draft: CampaignRun, crash: Crash, engine: str, *
 def _record_leftovers(recorder: Recorder, draft: CampaignRun, paths: Sequence[Path], engine: str) -> bool:
     """Whether one of them is this commit's. One from an earlier commit's crash stands for nothing here."""
     found_here = False
+    shares_its_folder = draft.source == "campaign" and "{target}" not in recorder.ledger.settings.commands.artifacts
     for leftover in map(_leftover, paths):
-        known = recorder.with_input(leftover.data, draft.target)
+        in_any_target = recorder.with_input(leftover.data)
+        known = [sighting for sighting in in_any_target if sighting.target == draft.target]
+        if shares_its_folder and in_any_target and not known:
+            continue
         if not known:
             _record(recorder, draft, leftover, engine, from_log=False)
         if not known or any(sighting.commit == draft.commit for sighting in known):

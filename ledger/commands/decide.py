@@ -44,33 +44,13 @@ def _families(ledger: Ledger, findings: Sequence[Finding]) -> dict[str, Family]:
     return families
 
 
-def _adds_a_backport(finding: Finding, last: Decision, decision: Decision) -> bool:
-    stands = last.names_a_fix and finding.state in ("verifying", "fixed")
-    return stands and decision.names_a_fix and set() < set(last.fixes) < set(decision.fixes)
-
-
-def _with_backport(file: FindingFile, last: Decision, decision: Decision) -> FindingFile:
-    """It is still the same fix, so whatever proved or excused it goes on doing so."""
-    update = {
-        "fixes": decision.fixes,
-        "test": decision.test or last.test,
-        "unreplayed": decision.unreplayed or last.unreplayed,
-    }
-    amended = file.with_decision(last.model_copy(update=update))
-    if file.was_decided_in_format_1:
-        return amended.model_copy(update={"format_1_decisions": len(amended.decision)})
-    return amended
-
-
 def _add_decision(ledger: Ledger, changes: Changes, finding: Finding, family: Family, decision: Decision) -> list[str]:
     """Gives what the person should know. Taking the same decision again changes nothing."""
     file = ledger.query.whole_file(family.original)
     if decision.action != "reopen":
         decision = decision.model_copy(update={"covers": tuple(sighting.key for sighting in family.sightings)})
     last = file.last_decision
-    if last and _adds_a_backport(finding, last, decision):
-        changes.finding(finding.id, _with_backport(file, last, decision), restricted=finding.restricted)
-    elif not last or last.model_copy(update={"date": decision.date}) != decision:
+    if not last or last.model_copy(update={"date": decision.date}) != decision:
         changes.finding(finding.id, file.with_decision(decision), restricted=finding.restricted)
     dropped = [fix for fix in finding.fixes if fix not in decision.fixes]
     if decision.names_a_fix and dropped:
@@ -131,6 +111,24 @@ def _with_seeds(ledger: Ledger, changes: Changes, family: Family, fix: Decision,
     return fix.model_copy(update={"test": test.as_posix()})
 
 
+def _with_backport(finding: Finding, file: FindingFile, decision: Decision) -> FindingFile | None:
+    """If the decision only adds to a fix that stands. It is still that fix, so what proved or excused it holds."""
+    last = file.last_decision
+    if not last or not last.fixes or finding.state not in ("verifying", "fixed"):
+        return None
+    if not last.names_a_fix or not set(decision.fixes) > set(last.fixes):
+        return None
+    update = {
+        "fixes": decision.fixes,
+        "test": decision.test or last.test,
+        "unreplayed": decision.unreplayed or last.unreplayed,
+    }
+    amended = file.with_decision(last.model_copy(update=update))
+    if file.was_decided_in_format_1:
+        return amended.model_copy(update={"format_1_decisions": len(amended.decision)})
+    return amended
+
+
 def close_as_fixed(ledger: Ledger, ids: Sequence[str], fix: Fix) -> CommandResult:
     workspace = ledger.workspace
     findings = _originals(ledger, ids)
@@ -143,6 +141,9 @@ def close_as_fixed(ledger: Ledger, ids: Sequence[str], fix: Fix) -> CommandResul
     families = _families(ledger, findings)
     for finding in findings:
         family = families[finding.id]
+        if amended := _with_backport(finding, ledger.query.whole_file(family.original), decision):
+            changes.finding(finding.id, amended, restricted=finding.restricted)
+            continue
         own = decision
         if fix.plant_seed:
             own = _with_seeds(ledger, changes, family, decision, result)
@@ -185,6 +186,7 @@ def _without(
     keys = {sighting.key for sighting in taken}
     update: dict[str, object] = {
         "sightings": tuple(key for key in file.sightings if key not in keys),
+        "introduced": None,  # It may be the other bug's.
         "targets": tuple(target for target in file.targets if target not in gone) or (rest[0].target,),
     }
     if moved_signature and file.signature == moved_signature:
@@ -241,12 +243,15 @@ def split(ledger: Ledger, name: str, run: str) -> CommandResult:
 
 def disclose(ledger: Ledger, name: str) -> CommandResult:
     finding = ledger.assess().find(name)
-    family = Family(ledger.query.family(finding.id).original)
+    member = ledger.query.family(finding.id).original
+    family = Family(member)
     unseal(ledger, family)
     changes = Changes(ledger.workspace)
     own_keys = {sighting.key for sighting in family.sightings}
     if finding.restricted or own_keys & ledger.query.restricted_sightings():
-        changes.finding(finding.id, family.original.as_file().model_copy(update={"disclosed": True}), restricted=False)
+        whole = ledger.query.family(ledger.assess().original(finding).id)
+        for each in (member, *ledger.restriction().disclosed_with(member, whole)):
+            changes.finding(each.id, each.as_file().model_copy(update={"disclosed": True}), restricted=False)
     result = CommandResult(findings=[finding.id])
     save(ledger, changes, result)
     keys = {sighting.key for sighting in family.sightings if sighting.run}

@@ -77,13 +77,22 @@ def place(ledger: Ledger, placer: Placer, names: Collection[str], *, is_head: bo
     return release
 
 
+def _offline(ledger: Ledger, commit: str) -> Placer:
+    return Placer(ledger.workspace, History(Clone(ledger.workspace.git)), ledger.settings.docs, commit)
+
+
 def place_campaign_offline(ledger: Ledger, commit: str) -> Release:
-    placer = Placer(ledger.workspace, History(Clone(ledger.workspace.git)), ledger.settings.docs, commit)
-    return place(ledger, placer, ["campaign"], is_head=True)
+    return place(ledger, _offline(ledger, commit), ["campaign"], is_head=True)
+
+
+def is_heads_code(ledger: Ledger, commit: str) -> bool:
+    """Whether HEAD is this commit, or adds only updates of the ledger to it."""
+    head = ledger.workspace.git.resolve("HEAD")
+    return bool(head and commit in _offline(ledger, head).with_the_same_code_before())
 
 
 def has_fixes_offline(
     ledger: Ledger, commit: str, fixes: Collection[tuple[str, ...]]
 ) -> Mapping[tuple[str, ...], bool | None]:
-    placer = Placer(ledger.workspace, History(Clone(ledger.workspace.git)), ledger.settings.docs, commit)
-    return placer.place(Landmarks(fixes=fixes, merges=ledger.query.merges()), is_head=False).has_change
+    landmarks = Landmarks(fixes=fixes, merges=ledger.query.merges())
+    return _offline(ledger, commit).place(landmarks, is_head=False).has_change

@@ -1,6 +1,7 @@
 """Records crashes seen outside CI."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -80,20 +81,19 @@ class Recorder:
         self.members: dict[str, Member] = {}  # The findings recorded for, as they will be.
         self.sightings: dict[str, LocalSighting] = {}
 
-    def with_input(self, data: bytes | None, target: str) -> list[Sighting]:
-        """The stored sightings of this very input in this target."""
+    def with_input(self, data: bytes | None) -> list[Sighting]:
+        """The stored sightings of this very input."""
         if data is None:
             return []
         query = self.ledger.query
         stored = [key for key, _, _ in query.stored_inputs(DOCUMENT.blob == blob_id(data))]
-        return query.sightings(
-            SIGHTING.target == target, among(SIGHTING.key, stored) | (SIGHTING.input == blob_id(data))
-        )
+        return query.sightings(among(SIGHTING.key, stored) | (SIGHTING.input == blob_id(data)))
 
     def holder(self, data: bytes | None, target: str) -> Finding | None:
         """The finding that has this very input for this target."""
-        for sighting in self.with_input(data, target):
-            return self.assessment.findings[sighting.finding]
+        for sighting in self.with_input(data):
+            if sighting.target == target:
+                return self.assessment.findings[sighting.finding]
         return None
 
     def match(self, crash: Fingerprint) -> Finding | None:
@@ -187,6 +187,15 @@ class Recorder:
         return save(self.ledger, self.changes, result)
 
 
+def _head_at(git: Git, moment: int) -> str | None:
+    """By the reflog, if that goes back so far. Commits' dates say nothing of what was checked out."""
+    reflog = git.ask("log", "--walk-reflogs", "--date=unix", "--format=%H %gd", "HEAD") or ""
+    for commit, moved in re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\}$", reflog):
+        if int(moved) <= moment:
+            return str(commit)
+    return None
+
+
 def commit_of_crash(git: Git, day: date | None, log: Path | None) -> str | None:
     """Where nobody names it: HEAD, unless the crash is older than HEAD.
 
@@ -197,7 +206,8 @@ def commit_of_crash(git: Git, day: date | None, log: Path | None) -> str | None:
         return git.ask("rev-list", "-1", "--first-parent", f"--before={day}T23:59:59Z", "HEAD") or None
     if head and log and log.is_file():
         written = int(log.stat().st_mtime) + 1
-        return git.ask("rev-list", "-1", "--first-parent", f"--before=@{written} +0000", "HEAD") or head
+        by_date = git.ask("rev-list", "-1", "--first-parent", f"--before=@{written} +0000", "HEAD")
+        return _head_at(git, written) or by_date or head
     return head
 
 

@@ -105,8 +105,8 @@ class Replayer:
         if cannot_open:
             raise NoInput(f"{name} cannot be replayed. {cannot_open}")
         raise NoInput(
-            f"{name} has no saved input on this machine. "
-            "Fetch it with `fuzz-ledger sync`, or add one with `fuzz-ledger record --input`."
+            f"{name} has no saved input on this machine. Fetch it with `fuzz-ledger sync`, or give it with its log: "
+            "fuzz-ledger record --target T --log LOG --input FILE"
         )
 
     def _slow_seconds(self, sighting: Sighting) -> float | None:
@@ -134,7 +134,9 @@ class Replayer:
 
     def is_own(self, saved: SavedInput, crash: Crash) -> bool:
         match = self.matching_finding(saved, crash)
-        if (match and match.id == self.finding.id) or _signature(saved, crash) in self._local_signatures:
+        # After a split, its own signature may lead to another finding.
+        own_signatures = {saved.sighting.signature, *self._local_signatures}
+        if (match and match.id == self.finding.id) or _signature(saved, crash) in own_signatures:
             return True
         kind = saved.sighting.kind
         if crash.kind in _KINDS_WITHOUT_A_PLACE:

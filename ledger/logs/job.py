@@ -20,7 +20,7 @@ from ledger.logs.transcript import EngineRun
 from ledger.logs.unread import steady_name, unread_step
 from ledger.model.causes import Cause
 from ledger.model.evidence import UnreadStep
-from ledger.model.settings import Fuzzer, ignores_job, matches
+from ledger.model.settings import Fuzzer, ignores_job, tables_of_job
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,7 +175,7 @@ def _renamed(readings: list[Reading], target: str) -> list[Reading]:
 
 def read_job(job: JobLog, tables: Sequence[Fuzzer] = (), repository: str = "") -> JobReading:
     """`repository` is OWNER/NAME, which tells where in an import path the repository's own folders begin."""
-    own = [table for table in tables if matches(job.name, table.job)]
+    own = tables_of_job(tables, job.name)
     if ignores_job(own):
         return JobReading()
     return _JobReader(Layout(job, own), repository).read()

@@ -86,12 +86,17 @@ class Layout:
     def has_several(self) -> bool:
         return len({*self.known, *self.described, *self.unknown}) > 1
 
+    def _is_read_by_its_own_output(self, step: Step) -> bool:
+        if step not in self.described:
+            return False
+        if not any(part.script.hides_output for part in step.parts):
+            return True
+        # It may print the end of the file that it wrote.
+        return not self.job.artifact_names and any(part.section.tail for part in step.parts)
+
     @property
     def may_rest_on_uploads(self) -> bool:
-        """A described step is read by its own output, unless that goes elsewhere."""
-        return any(
-            step not in self.described or any(part.script.hides_output for part in step.parts) for step in self.silent
-        )
+        return not all(map(self._is_read_by_its_own_output, self.silent))
 
     @property
     def silent(self) -> list[Step]:

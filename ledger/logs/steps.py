@@ -153,5 +153,11 @@ class JobLog:
     runner_lost: bool = False
     run_failed: bool = False  # Some job of the run did, which may be why this one was skipped.
 
+    @cached_property
+    def artifact_names(self) -> set[str]:
+        """Those that its log shows it uploading."""
+        sections = (part.section for step in self.steps for part in step.parts)
+        return {section.env.get("name", "artifact") for section in sections if "upload-artifact" in section.header}
+
     def failed_before(self, step: Step) -> bool:
         return any(earlier.went_wrong for earlier in self.steps[: self.steps.index(step)])

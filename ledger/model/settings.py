@@ -80,6 +80,10 @@ def best_table(tables: Sequence[Fuzzer]) -> Fuzzer | None:
     return max(reversed(tables), key=spelled_out, default=None)
 
 
+def tables_of_job(tables: Sequence[Fuzzer], job: str) -> list[Fuzzer]:
+    return [table for table in tables if matches(job, table.job)]
+
+
 def table_for_step(of_job: Sequence[Fuzzer], step: str) -> Fuzzer | None:
     """Of those that name a step."""
     return best_table([table for table in of_job if table.step and matches(step, table.step)])

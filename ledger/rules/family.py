@@ -56,10 +56,6 @@ class Family:
         return (self.original, *self.duplicates)
 
     @property
-    def has_disclosed_member(self) -> bool:
-        return any(member.is_disclosed for member in self.members)
-
-    @property
     def sightings(self) -> list[Sighting]:
         """Oldest first."""
         if not self.duplicates:

@@ -70,7 +70,7 @@ def closing_pulls(evidence: Evidence, family: Family) -> list[str]:
 def _awaits_a_fix(evidence: Evidence, finding: Finding) -> bool:
     """Findings are judged without today's date, so the latest night tells whether a waiver has lapsed."""
     has_lapsed = bool(finding.until and evidence.runs and evidence.runs[-1].night > finding.until)
-    return has_lapsed or finding.state in ("open", "regressed")
+    return has_lapsed or finding.lacks_a_fix
 
 
 def judge(evidence: Evidence, family: Family) -> Judgement:

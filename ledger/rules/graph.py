@@ -48,7 +48,9 @@ class CommitGraph:
             case MovedLine(earlier=earlier, later=later):
                 self._same_line[earlier, later] = fact.same or self._same_line.get((earlier, later), False)
 
-    def _contains(self, commit: str, fix: str) -> bool | None:
+    def _has_unreverted(self, commit: str, fix: str) -> bool | None:
+        if (fix, commit) in self._reverted:
+            return False
         return same_commit(commit, fix) or self._ancestry.get((fix, commit))
 
     def _stand_ins(self, fix: str) -> list[str]:
@@ -59,10 +61,7 @@ class CommitGraph:
         return commits
 
     def _has_one_fix(self, commit: str, fix: str) -> bool | None:
-        unreverted = [each for each in self._stand_ins(fix) if (each, commit) not in self._reverted]
-        if not unreverted and self._stand_ins(fix):
-            return False
-        return _any_true([self._contains(commit, each) for each in unreverted])
+        return _any_true([self._has_unreverted(commit, each) for each in self._stand_ins(fix)])
 
     def has_reverted(self, commit: str, fixes: tuple[str, ...]) -> bool:
         return any((each, commit) in self._reverted for fix in fixes for each in self._stand_ins(fix))

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from ledger.model.causes import BY_EXIT_STATUS
 from ledger.model.evidence import Attempt, Fingerprint, Job, Result
-from ledger.model.settings import Settings, matches
+from ledger.model.settings import Fuzzer, Settings, matches, table_for_step, tables_of_job
 
 _JOB = TypeAdapter(Job)
 _SANITIZERS_KINDS = ("memory", "undefined", "leak")
@@ -19,8 +19,6 @@ def attempt_key(run: int, attempt: int) -> str:
 
 
 def crashes_count(attempt: Attempt, settings: Settings) -> bool:
-    if settings.ignores_workflow(attempt.workflow):
-        return False
     if attempt.default_branch or attempt.on_release or attempt.event == "log":
         return True
     return any(matches(attempt.branch, pattern) for pattern in settings.branches)
@@ -34,22 +32,22 @@ def _crashes(job: Job) -> list[Fingerprint]:
     return [crash for result in job.results for crash in result.crashes]
 
 
-def _outlasts(crash: Fingerprint, result: Result, best: Job) -> bool:
+def _outlasts(crash: Fingerprint, result: Result, best: Job, tables: Sequence[Fuzzer]) -> bool:
     """Whether a crash of another reading stands, although the best reading of its job lacks it."""
+    table = table_for_step(tables_of_job(tables, best.name), result.step)
+    if table and table.ignore and best.log == "read":
+        # The best reading had every other step's output, so the crash was this step's own.
+        return False
     if crash.kind == "unexplained":
-        # It was guessed from a step's colour, and gives way to a reading that knows more.
-        return best.log != "read" and bool(best.results) and not _crashes(best)
-    if result.engine:
+        # It was guessed from a step's colour. It gives way to the log, or to another crash that explains it.
+        return best.log != "read" and not _crashes(best)
+    if result.engine or crash.callers or crash.kind in _SANITIZERS_KINDS:
         return True
-    is_ignored = not any(each.step == result.step or not result.step for each in best.results)
-    if crash.callers or crash.kind in _SANITIZERS_KINDS:
-        return not is_ignored
     # An uploaded input gives way only to a report. What a pattern in settings matched gives way to a better pattern.
-    is_reported = any(each.kind != "unexplained" for each in _crashes(best))
-    return bool(crash.input) and not is_ignored and not is_reported
+    return bool(crash.input) and all(each.kind == "unexplained" for each in _crashes(best))
 
 
-def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
+def _best_job(versions: list[tuple[Attempt, Job]], tables: Sequence[Fuzzer]) -> Job:
     """The newest reading that had the log. What an engine reported is never unsaid, so its findings keep their ids."""
 
     def rank(version: tuple[Attempt, Job]) -> tuple[bool, int, int, int, bytes]:
@@ -61,14 +59,14 @@ def _best_job(versions: list[tuple[Attempt, Job]]) -> Job:
     known = {crash.key for crash in _crashes(best)}
     for job in others:
         for result in job.results:
-            reported = [crash for crash in result.crashes if _outlasts(crash, result, best)]
+            reported = [crash for crash in result.crashes if _outlasts(crash, result, best, tables)]
             if unsaid := tuple(crash for crash in reported if crash.key not in known):
                 results.append(replace(result, crashes=unsaid))
                 known.update(crash.key for crash in unsaid)
     return replace(best, results=tuple(results))
 
 
-def settle(readings: Sequence[Attempt]) -> Attempt:
+def settle(readings: Sequence[Attempt], tables: Sequence[Fuzzer] = ()) -> Attempt:
     """One reading from all those of an attempt, whatever the order in which they were made.
 
     Its format is the oldest of theirs, which tells that format 1 had the attempt.
@@ -84,7 +82,7 @@ def settle(readings: Sequence[Attempt]) -> Attempt:
         update={
             "format": min(reading.format for reading in readings),
             "night": min(reading.night for reading in readings),
-            "jobs": tuple(_best_job(versions[job]) for job in sorted(versions)),
+            "jobs": tuple(_best_job(versions[job], tables) for job in sorted(versions)),
         }
     )
 
@@ -137,14 +135,15 @@ def _steps_with_output(job: Job) -> set[str]:
 
 
 def _with_what_expired(earlier: Job, job: Job) -> Job:
-    if earlier.log != "read" or _steps_with_output(earlier) <= _steps_with_output(job):
+    """A step that now shows nothing keeps its earlier results."""
+    silent = {result.step for result in job.results} - _steps_with_output(job)
+    expired = silent & _steps_with_output(earlier)
+    if earlier.log != "read" or not expired:
         return job
-    known = {crash.key for crash in _crashes(earlier)}
-    results = list(earlier.results)
-    for result in job.results:
-        if news := tuple(each for each in result.crashes if each.kind != "unexplained" and each.key not in known):
-            results.append(replace(result, crashes=news))
-    return replace(earlier, results=tuple(results))
+    results = [result for result in job.results if result.step not in expired]
+    results += (result for result in earlier.results if result.step in expired)
+    unread_steps = (unread for unread in job.unread_steps if not any(matches(step, unread.step) for step in expired))
+    return replace(job, results=tuple(results), unread_steps=tuple(unread_steps))
 
 
 def keep_uploaded(earlier: Attempt, reading: Attempt, without_uploads: Container[int]) -> Attempt:

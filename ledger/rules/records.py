@@ -271,6 +271,11 @@ class Finding:
         return self.state in BLOCKING
 
     @property
+    def lacks_a_fix(self) -> bool:
+        """It blocks, and no fix that could yet be proved is named."""
+        return self.state in ("open", "regressed") or self.blocker == Blocker.HARNESS_ONLY
+
+    @property
     def is_waived(self) -> bool:
         return self.state in WAIVERS
 

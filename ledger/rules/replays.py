@@ -69,10 +69,12 @@ def _by_seed(evidence: Evidence, nights: ProvingNights, blob: str, inquiry: FixI
     size = evidence.input_sizes.get(blob)
     for result in nights.results:
         holds_it = _runs_whole(result, size) and evidence.graph.has_seed(result.commit, result.seed_folders, blob)
-        if holds_it and inquiry.has_fix(result.commit):
+        # Asked in this way, a commit in which the fix has been reverted lacks it.
+        if holds_it and inquiry.first_with_fix([result]) is not None:
             return result.night
-    first = _places(nights.results, size)
-    last = _places(reversed(nights.results), size)
+    with_fix = [each for each in nights.results if not evidence.graph.has_reverted(each.commit, inquiry.fixes)]
+    first = _places(with_fix, size)
+    last = _places(reversed(with_fix), size)
     if places := tuple(dict.fromkeys([*first, *reversed(last)])):
         inquiry.questions.append(FirstWithSeed(blob, places))
     return None

@@ -61,9 +61,14 @@ class Restriction:
         """Duplicates are one bug, so each would give the others away."""
         if member.is_disclosed or not self.applies:
             return False
-        if member.has_withheld_notes and not family.has_disclosed_member:
-            return True
-        return any(map(self._is_sensitive, family.members))
+        return member.has_withheld_notes or any(map(self._is_sensitive, family.members))
+
+    def disclosed_with(self, member: Member, family: Family) -> list[Member]:
+        """The others of its family, if they are restricted only for its sake."""
+        others = [other for other in family.members if other.id != member.id and not other.is_disclosed]
+        if not self._is_sensitive(member) or any(map(self._is_sensitive, others)):
+            return []
+        return others
 
 
 def _with_same_inputs(sightings: Sequence[tuple[str, str, str]], found: set[str]) -> set[str]:
@@ -85,12 +90,16 @@ def restricted_sightings(
 
     An input is restricted if any finding that it causes is. So is the text of every crash on it, which may quote it.
     A sighting comes once for each way in which its input is known: by its content, or by the hash in its name.
-    The keys that are `withheld` so far are freed only by the families that are `disclosed`, and through their inputs.
+    A key that is `withheld` for no reason in view restricts all its finding's, until that finding, or one with the
+    same input, is `disclosed`.
     """
-    freed = _with_same_inputs(sightings, {key for key, finding, _ in sightings if finding in disclosed})
-    still_withheld = {key for key, _, _ in sightings if key in withheld} - freed
-    of_restricted = {key for key, finding, _ in sightings if finding in restricted}
-    return _with_same_inputs(sightings, of_restricted | still_withheld)
+
+    def of_findings(findings: Container[str]) -> set[str]:
+        return _with_same_inputs(sightings, {key for key, finding, _ in sightings if finding in findings})
+
+    keys = of_findings(restricted)
+    explained = keys | of_findings(disclosed)
+    return keys | of_findings({finding for key, finding, _ in sightings if key in withheld and key not in explained})
 
 
 def public_decision(decision: Decision) -> Decision:

@@ -8,6 +8,8 @@ from ledger.model.evidence import Round, Tally
 from ledger.rules.records import Sighting
 from ledger.text import digest
 
+ALL_ENGINES = "all"  # The target of a difference that names no engine.
+
 
 def in_order(rounds: Iterable[Round]) -> list[Round]:
     """As imported. Between two branches' rounds the date decides, and then r9 comes before r10."""
@@ -90,8 +92,9 @@ def port_failures(rounds: Sequence[Round], files: Sequence[FindingFile]) -> list
 class RoundIndex:
     """Answers for many findings without going through a round's seeds for each."""
 
-    def __init__(self, rounds: Sequence[Round], files: Sequence[FindingFile]) -> None:
+    def __init__(self, rounds: Sequence[Round], files: Sequence[FindingFile], min_cases: int | None = None) -> None:
         self.rounds = rounds
+        self._full = {each.name for each in full_rounds(rounds, min_cases)}
         self._files = files
         self._engines = all_engines(rounds)
         self._differing = {
@@ -131,9 +134,9 @@ class RoundIndex:
             if not agreeing.issuperset(file.seeds) or any(self._differs(each, name, file) for name in engines):
                 return False
             return self._agrees_where_it_differed(each, file)
-        if file.kind != "difference":
+        # With no seed to look for, only a full round says anything.
+        if file.kind != "difference" or each.name not in self._full:
             return False
         unexplained = uncovered(each, self._files, self._engines)
-        return all(
-            name in each.engines and each.engines[name].same and name not in unexplained for name in file.targets
-        )
+        names = engines if file.targets == (ALL_ENGINES,) else file.targets
+        return all(name in each.engines and each.engines[name].same and name not in unexplained for name in names)

@@ -70,7 +70,7 @@ def _attempts_by_night(queries: Queries, since: dt.date) -> Iterator[tuple[dt.da
     for own in by_attempt.values():
         by_night[min(document.date or since for document in own)].append(own)
     for night in sorted(night for night in by_night if night >= since):
-        settled = [readings.settle(list(map(queries.read_attempt, own))) for own in by_night[night]]
+        settled = [readings.settle(list(map(queries.read_attempt, own)), settings.fuzzer) for own in by_night[night]]
         ours = [without_ignored(attempt, settings) for attempt in settled if readings.crashes_count(attempt, settings)]
         yield night, sorted(ours, key=lambda attempt: (attempt.run, attempt.attempt))
 

@@ -75,11 +75,13 @@ class Judging:
         """What any finding may need."""
         queries = self.queries
         rounds = queries.rounds()
+        identity = queries.settings.criteria.identity
+        min_cases = identity.min_cases if identity else None
         return Evidence(
             settings=queries.settings,
             rulings=queries.rulings(),
             restriction=Restriction.of(queries.settings, private=queries.is_private()),
-            rounds=RoundIndex(rounds, queries.files_with_seeds() if rounds else ()),
+            rounds=RoundIndex(rounds, queries.files_with_seeds() if rounds else (), min_cases),
             issues=_by_finding(queries.evidence(IssueLink)),
             contested=self.contested,
             graph=CommitGraph(queries.evidence(MovedLine)),

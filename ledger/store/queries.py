@@ -180,13 +180,6 @@ class Queries:
         in_clear = (DOCUMENT.kind.in_(("input", "crashes")), DOCUMENT.place == "saved", ~DOCUMENT.sealed)
         return withheld.difference(self.connection.scalars(select(DOCUMENT.key).where(*in_clear)))
 
-    def _disclosed_families(self) -> set[str]:
-        """All their members."""
-        head = func.coalesce(FINDING.duplicate_of, FINDING.id)
-        disclosed = select(FILE.finding).where(FILE.disclosed, ~FILE.is_private)
-        heads = select(head).where(FINDING.id.in_(disclosed)).correlate(None)
-        return set(self.connection.scalars(select(FINDING.id).where(head.in_(heads))))
-
     def restricted_sightings(self) -> set[str]:
         restricted = set(self.connection.scalars(select(FINDING.id).where(FINDING.restricted)))
         withheld = self._withheld_sightings()
@@ -199,7 +192,8 @@ class Queries:
         by_name = [(key, finding, input_hash) for key, finding, _, input_hash in every if input_hash]
         stored = [(key, findings[key], blob) for key, blob, _ in self.stored_inputs() if key in findings]
         sightings = [*by_content, *by_name, *stored]
-        return restriction.restricted_sightings(sightings, restricted, withheld, self._disclosed_families())
+        disclosed = set(self.connection.scalars(select(FILE.finding).where(FILE.disclosed, ~FILE.is_private)))
+        return restriction.restricted_sightings(sightings, restricted, withheld, disclosed)
 
     def issue_numbers(self) -> dict[str, int]:
         typed = self.connection.execute(select(FILE.finding, FILE.issue).where(~FILE.is_private, FILE.issue != ""))

@@ -125,9 +125,8 @@ class Result(SQLModel, table=True):
     workflow: str
     job: str
     job_id: int
-    ended: (
-        int | None
-    )  # Seconds since 1970. It is slow to work out, and so null unless there is a campaign to count it for.
+    # Seconds since 1970. Only a campaign needs it and it is slow to work out, so without that criterion it is null.
+    ended: int | None
     target: str
     sha: str
     earns_nights: bool

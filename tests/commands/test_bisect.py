@@ -143,3 +143,18 @@ def test_a_real_crash_of_go_with_no_settings(tmp_path, tool):
         return "--target", "FuzzParse", "--log", log, "--input", saved.rename(tmp_path / saved.name)
 
     take_through(repo, "csv/parse.go", bugs.go_source, "panic", fuzz)
+
+
+def test_uncertain_answer_takes_back_an_earlier_one(laptop):
+    commits = history(laptop, "bbXXX")
+    (path,) = laptop.root.glob("findings/csv-*.md")
+    path.write_text(path.read_text().replace("+++\n", f'+++\nintroduced = "{commits[3]}"\n', 1))
+    laptop.run("bisect", "csv")
+    assert introduced(laptop) is None
+
+
+def test_old_commits_are_replayed_under_the_targets_former_name(laptop):
+    commits = history(laptop, "..XX", prelude=f'if test "$1" != csv; then {DOES_NOT_BUILD}; fi; ')
+    laptop.run("rename", "csv", "table")
+    laptop.run("bisect", "csv")
+    assert introduced(laptop) == commits[2]

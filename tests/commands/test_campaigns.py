@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from support.history import History, clean, crashed, job
+from support.history import History, clean, crashed, input_name, job
 from support.records import campaign_folder
 from support.repo import TEST
 from support.world import commit_id
@@ -207,7 +207,7 @@ def test_template_is_never_given_to_a_shell_and_only_campaign_runs_it(runner):
     runner.refuses("campaign", "--target=-rf", says="option")
 
 
-@pytest.mark.parametrize("name", ["crash-0a1b2c3d", "out/csv-0a1b2c3d", "yaml.log"])
+@pytest.mark.parametrize("name", ["crash-0a1b2c3d", "out/csv-0a1b2c3d", "yaml.log", "logs/yaml.log"])
 def test_a_crash_that_the_summary_leaves_out_blocks(team, name):
     folder = team.root / campaign_folder(team, "c", team.commit())
     (folder / name).parent.mkdir(exist_ok=True)
@@ -216,3 +216,39 @@ def test_a_crash_that_the_summary_leaves_out_blocks(team, name):
     team.run("import", folder)
     assert team.status().states == ["open"]
     team.run("gate", code=1)
+
+
+def test_input_of_a_target_that_the_summary_leaves_out_goes_to_that_target(team):
+    folder = campaign_folder(team, "c", team.commit())
+    (folder / "yaml.log").write_text(crashed("yaml", data=b"boom", inline=False))
+    (folder / "yaml").mkdir()
+    (folder / "yaml" / input_name(b"boom")).write_text("boom")
+    team.run("import", folder)
+    assert [each["targets"] for each in team.status()["findings"]] == [["yaml"]]
+    assert b"boom" in team.files().values()
+
+
+def test_input_that_the_log_names_is_saved_from_any_ignored_folder(runner):
+    runner.write(".gitignore", "out/\n")
+    runner.commit()
+    runner.write(f"out/{input_name(b'boom')}", "boom")
+    runner.outside("csv.log", f"0\n{crashed('csv', data=b'boom', inline=False)}")
+    runner.run("campaign", "--target", "csv", code=1)
+    assert b"boom" in runner.files().values()
+
+
+def test_folder_that_targets_share_does_not_give_one_the_crash_of_another(runner):
+    settings = (runner.root / "findings/ledger.toml").read_text()
+    runner.write("findings/ledger.toml", settings.replace("[commands]\n", '[commands]\nartifacts = "fuzz/artifacts"\n'))
+    runner.write(f"fuzz/artifacts/{input_name(b'boom')}", "boom")
+    runner.outside("csv.log", f"0\n{crashed('csv', data=b'boom', inline=False)}")
+    runner.run("campaign", code=1)
+    assert [each["targets"] for each in runner.status()["findings"]] == [["csv"]]
+
+
+@pytest.mark.parametrize(("path", "code"), [("findings/README.md", 0), ("src.rs", 1)])
+def test_commit_during_a_campaign_voids_it_only_if_it_changes_code(runner, path, code):
+    committing = f"import os; os.system('echo more >> {path}; git add -A; git commit -qm Meanwhile')\n"
+    runner.outside("engine.py", committing + ENGINE)
+    runner.run("campaign")
+    runner.run(*GATE, code=code)

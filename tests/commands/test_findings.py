@@ -271,3 +271,32 @@ def test_list_says_when_it_knows_no_such_target(project):
     _, repo = crashed_once(project)
     assert repo.json("list", "--target", "json") == []
     repo.refuses("list", "--target", "jsn", says="csv, json")
+
+
+def test_log_is_of_the_commit_that_was_checked_out_when_it_was_written(laptop):
+    def commit_at(ago, *arguments):
+        laptop.env["GIT_COMMITTER_DATE"] = f"{day(ago)}T00:00:00Z"
+        laptop.git(*arguments)
+        return laptop.git("rev-parse", "HEAD")
+
+    commit_at(9, "commit", "--amend", "--no-edit")
+    commit_at(8, "checkout", "-b", "topic")
+    on_the_branch = commit_at(7, "commit", "--allow-empty", "-m", "Half a fix")
+    commit_at(3, "checkout", "main")
+    commit_at(3, "merge", "--no-ff", "--no-edit", "topic")
+    log = laptop.outside("old.log", crashed())
+    os.utime(log, (0, log.stat().st_mtime - 5 * 86400))
+    assert on_the_branch[:12] in laptop.run("record", "--target", "csv", "--log", log).out
+
+
+def test_split_forgets_which_commit_brought_the_bug_in(project):
+    history = History(3)
+    history.crash(3)
+    history.crash(2)
+    repo = project(history)
+    (name,) = repo.synced().ids
+    repo.run("close", name, "--as", "wontfix", "--reason", "No.")
+    path = repo.root / f"findings/{name}.md"
+    path.write_text(path.read_text().replace("+++\n", f'+++\nintroduced = "{commit_id(3)}"\n', 1))
+    repo.run("split", name, "--run", history.nights[2].id)
+    assert [each["introduced"] for each in repo.status()["findings"]] == [None, None]

@@ -479,3 +479,19 @@ def test_job_is_held_to_the_time_limit_of_its_own_commit(team):
         team.history.put(ago, job("csv", started("csv"), "cancelled", "fuzz", script="./out/csv"), "fuzz csv")
     team.change("Twenty minutes", limited(20))
     assert team.view("api").synced().nights == {"csv": 10}
+
+
+def test_seed_that_ran_only_after_the_fix_was_reverted_is_no_replay(team):
+    team.history.crash(10, data=b"boom")
+    for ago in range(1, 10):
+        team.history.put(ago, job("csv", clean("csv").replace("#12\t", "INFO: 9 files found in seeds\n#12\t")))
+    fix = team.edit("Check the length", "read(5)", "checked(5)")
+    team.fuzz(fix, since=9)
+    revert = team.do("revert", "--no-edit", fix)
+    team.fuzz(team.change("The seed", {"seeds/boom": "boom"}), since=8)
+    team.run("close", team.only_finding(), "--fix", fix, "--no-seed")
+    assert team.synced().states == ["verifying"]
+    team.history.add(0)
+    team.history.put(0, job("csv", clean("csv").replace("#12\t", "INFO: 9 files found in seeds\n#12\t")))
+    team.fuzz(team.do("revert", "--no-edit", revert), since=0)
+    assert team.synced().states == ["fixed"]

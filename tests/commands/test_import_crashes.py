@@ -59,3 +59,16 @@ def test_crash_is_a_baseline_for_repro_only_in_a_clean_worktree(repo, dirty):
         repo.write("tests/seeds.rs", "An edit.\n")
     repo.run("import", FOLDER)
     assert bool(list(repo.root.glob("findings/evidence/replays/*"))) is not dirty
+
+
+def test_crash_in_edited_code_is_no_commits(repo):
+    repo.run("import", FOLDER)
+    repo.write("src/fix.rs", "fn fixed() {}\n")
+    fix = repo.commit()
+    repo.run("close", "csv", "--fix", fix, "--unreplayed", "By hand.")
+    (repo.root / "src/fix.rs").unlink()
+    repo.outside("crashes/csv-0a1b2d", "a2")
+    repo.run("import", FOLDER)
+    repo.git("checkout", "src")
+    repo.run("close", "csv", "--fix", fix)
+    assert repo.status().states == ["verifying"]

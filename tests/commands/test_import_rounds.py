@@ -185,3 +185,24 @@ def test_restricted_cause_commits_neither_its_text_nor_its_seeds(laptop):
     committed = b"".join(laptop.files().values())
     assert not [words for words in (b"the-seed", b"later-seed", b"The details") if words in committed]
     assert "later-seed" in laptop.run("show", "a").out
+
+
+def test_later_manifest_adds_engines_and_can_restrict_its_cause(laptop):
+    import_cause(laptop, engine="dot", seeds=[5])
+    import_cause(laptop, engine=["dot", "neato"], seeds=[5, 7])
+    assert laptop.status()["findings"][0]["targets"] == ["dot", "neato"]
+    import_cause(laptop, kind="memory", seeds=["later-seed"])
+    assert laptop.status().kinds == ["memory"]
+    assert b"later-seed" not in b"".join(laptop.files().values())
+
+
+@pytest.mark.parametrize("engine", ["dot", None])
+def test_cause_with_no_seeds_is_proved_only_by_a_full_round(laptop, engine):
+    imported(laptop, "r1", round_lines(range(100), svg_diff=[("dot", 5)]))
+    import_cause(laptop, engine=engine, seeds=[])
+    laptop.write("src/fix.rs", "fixed")
+    laptop.run("close", "a", "--fix", laptop.commit())
+    imported(laptop, "r2", round_lines(range(1)))
+    assert laptop.status().states == ["verifying"]
+    imported(laptop, "r3", round_lines(range(100)))
+    assert laptop.status().states == ["fixed"]

@@ -69,7 +69,7 @@ def test_with_no_schedule_an_excused_fix_needs_only_a_run_of_its_input(laptop, c
 
 def test_no_input_no_command_and_no_id_are_refused(laptop):
     without_input = record(laptop, "json", function="other", inline=False)
-    laptop.refuses("repro", without_input, says=("no saved input", "record --input"))
+    laptop.refuses("repro", without_input, says=("no saved input", "--log LOG --input FILE"))
     laptop.refuses("repro", record(laptop), says=("no repro command", "[commands]"))
     laptop.refuses("repro", says="--all")
     laptop.refuses("repro", without_input, "--all", says="--all")
@@ -221,3 +221,15 @@ def test_being_told_to_stop_leaves_no_process_or_worktree(laptop):
     assert not psutil.pid_exists(int(pid_file.read_text()))
     assert worktrees(laptop) == 1
     assert not replays(laptop)
+
+
+def test_input_of_a_finding_that_was_split_off_crashes_as_that_finding(laptop):
+    set_up(laptop)
+    change(laptop, crashes())
+    first = record(laptop)
+    known = set(laptop.root.glob("findings/inputs/*"))
+    record(laptop, data=b"another")
+    (other_input,) = set(laptop.root.glob("findings/inputs/*")) - known
+    laptop.run("split", first, "--run", other_input.name)
+    (second,) = set(laptop.status().ids) - {first}
+    assert laptop.json("repro", second, code=1)["result"] == "same"

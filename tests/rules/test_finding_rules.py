@@ -7,6 +7,7 @@ from ledger.model.base import READERS
 from ledger.model.decisions import FindingFile
 from ledger.model.evidence import Alias, MovedLine, Visibility
 from ledger.model.questions import SameLine
+from ledger.model.settings import Fuzzer
 from ledger.rules import findings, restriction
 from ledger.rules.branches import longest_histories
 from ledger.rules.family import covers
@@ -258,11 +259,10 @@ def test_a_later_reading_never_unsays_an_engines_report():
 
 
 @pytest.mark.parametrize("log", ["read", "gone"])
-def test_a_crash_from_an_upload_outlasts_the_upload_but_not_ignoring_its_job(log):
+def test_a_crash_from_an_upload_outlasts_the_upload(log):
     uploaded = crash(input="blob")
     first = reading(uploaded, engine="", log=log)
     assert crashes_of(settle([first, reading(engine="", log=log, revision=1)])) == [uploaded]
-    assert crashes_of(settle([first, attempt(0, job(id=1, log=log), revision=1)])) == []
     assert crashes_of(settle([first, reading(crash("told"), revision=1)])) == [crash("told")]
 
 
@@ -274,7 +274,9 @@ def test_a_crash_from_an_upload_does_not_give_way_to_an_unexplained_failure():
 
 def test_a_crash_from_an_upload_is_set_aside_with_its_step():
     without_the_step = attempt(0, job(result(step="Other"), id=1), revision=1)
-    assert crashes_of(settle([reading(crash(input="blob"), engine=""), without_the_step])) == []
+    readings = [reading(crash(input="blob"), engine=""), without_the_step]
+    assert crashes_of(settle(readings, [Fuzzer(job="fuzz", step="Fuzz", ignore=True)])) == []
+    assert crashes_of(settle(readings, [Fuzzer(job="fuzz", step="Other", ignore=True)])) == [crash(input="blob")]
 
 
 def test_only_the_report_that_a_later_reading_lacks_is_added_to_it():

@@ -417,6 +417,13 @@ def test_a_pull_request_that_closed_its_issue_names_the_fix_until_someone_takes_
     assert state(SEEN, within=within, fix=decision(fixes=(commit(0),))).fixes == ("#7",)
 
 
+def test_a_later_pull_request_takes_the_place_of_one_that_changed_only_the_harness():
+    facts = [*fixed_from(3), Merge(fix="#9", commit=FIX), FixScope(fix="#9", harness_only=False)]
+    links = [IssueLink(finding="bug", number=1, closed_by=9)]
+    within = evidence([*facts, FixScope(fix="#7", harness_only=True)], issues={"bug": links})
+    assert state(SEEN, within=within, fix=decision(fixes=("#7",))).fixes == ("#9",)
+
+
 def test_a_pull_request_names_the_fix_once_a_waiver_has_lapsed():
     facts = [*fixed_from(3), Merge(fix="#7", commit=FIX), FixScope(fix="#7", harness_only=False)]
     within = evidence(facts, issues={"bug": [IssueLink(finding="bug", number=1, closed_by=7)]})

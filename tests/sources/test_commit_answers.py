@@ -226,7 +226,11 @@ def test_one_listing_serves_many_seeds(upstream):
         ({"corpus/loop.py": "x", "seeds/loop.go": "package main\n", "docs/conf.py": "x"}, True),
         ({"fuzz/csv.c": "x", "changelog.d/12.bugfix": "x", "RELEASE_NOTES.txt": "x"}, True),
         ({"widget/fuzz/csv.c": "x", "widget/findings/evidence/runs/a.json": "{}"}, True),
-        ({"src/findings/rank.rs": "x"}, False),
+        ({"src/findings/evidence/decode.py": "x"}, False),
+        ({"src/changelogs/parser.rs": "x"}, False),
+        ({"doc/doc.go": "package doc\n"}, True),
+        ({"Makefile": "FUZZ_FLAGS = -fsanitize=fuzzer\n"}, True),
+        ({"Makefile": "FUZZ_FLAGS = -fsanitize=fuzzer\nCFLAGS += -fwrapv\n"}, False),
         ({}, False),
     ],
 )

@@ -39,10 +39,23 @@ BULLET = "- `csv` (2026-11-03, 0.3.1): a lone quote panics."
         ("Possibly upstream:", "open"),
         ("Open, in dependency resolution:", "open"),
         ("In the fixed-width reader:", "open"),
+        ("Bugs in the fixed point code:", "open"),
+        ("Crashes in dependency resolution:", "open"),
+        ("Bugs in dependencies:", "upstream"),
+        ("Fixed, but not merged yet:", "open"),
+        ("Nearly fixed:", "open"),
+        ("Waiting for upstream:", "open"),
+        ("Fixed crashes:", "fixed"),
+        ("### Fixed\n\nNew this week:", "open"),
     ],
 )
 def test_labels(label, status):
     assert [entry.status for entry in read(f"{label}\n\n<!-- by date -->\n\n{BULLET}").entries] == [status]
+
+
+def test_an_empty_box_outranks_a_label_that_says_fixed():
+    entries = read("Fixed:\n\n- [ ] `csv`: panics.\n- [x] `json`: hangs.\n- `yaml`: leaks.").entries
+    assert [entry.status for entry in entries] == ["open", "fixed", "fixed"]
 
 
 @pytest.mark.parametrize("words", ["Reopened in May.", "It still crashes on macOS.", "No fix yet.", "Fix reverted."])

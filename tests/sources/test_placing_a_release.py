@@ -275,3 +275,26 @@ def test_branch_that_crashed_has_the_bug_unless_that_was_before_it_was_brought_b
     backport = upstream.edit("The same, written anew", "read(5)", "fast(5)")
     assert place(introduced={bug: [long_ago, bug]}).has_change == {(bug,): False}
     assert place(introduced={bug: [backport]}).has_change == {(bug,): True}
+
+
+def test_backport_may_lack_a_sample_in_the_projects_own_language(upstream, has):
+    upstream.write("corpus/crash.py", "x")
+    fix = upstream.edit("Check the length", "read(5)", "checked(5)")
+    maintenance(upstream, fix)
+    upstream.edit("Check the length", "read(5)", "checked(5)")
+    assert has(fix) is True
+
+
+@pytest.mark.parametrize("new", ["unchecked(5)", ""], ids=["a line is changed", "a line is cut"])
+def test_bug_that_was_squashed_with_other_work_is_in_the_branch_that_took_it(upstream, new):
+    upstream.change("Other work", {"src/lib.rs": "x"})
+    upstream.branch("topic")
+    bug = upstream.edit("Skip a check", "read(5);", new)
+    upstream.edit("Tidy up", "step_9()", "step_nine()")
+    upstream.switch("main")
+    upstream.edit("More work", "step_1()", "step_one()")
+    assert place_in(upstream.view("full"), introduced={bug: ()}).has_change == {(bug,): False}
+    upstream.git("merge", "--squash", "topic")
+    upstream.change("A feature (#5)")
+    assert place_in(upstream.view("full"), introduced={bug: ()}).has_change == {(bug,): True}
+    assert place_in(upstream.view("api"), upstream.client(), introduced={bug: ()}).has_change == {(bug,): True}

@@ -1,7 +1,7 @@
 """Reading a run again, when GitHub has less of it than it had, or settings say more."""
 
 import pytest
-from support.history import History, clean, crashed, job
+from support.history import History, clean, crashed, job, started
 from support.world import Job, Step
 
 QUIET = "cargo fuzz run csv > fuzz.log 2>&1 || true"
@@ -50,13 +50,14 @@ def test_finding_that_an_upload_showed_outlasts_it(project, compare, files):
     assert read_again(repo).ids == before.ids
 
 
-def test_mistaken_pattern_is_put_right_where_the_log_has_the_output(project):
+@pytest.mark.parametrize("script", ["./tools/compare", "./tools/compare > out.txt\ntail out.txt"])
+def test_mistaken_pattern_is_put_right_where_the_log_has_the_output(project, script):
     history = History(1, targets=["csv"])
-    history.put(1, differential("0 mismatches\n"))
+    history.put(1, differential("0 mismatches\n", script))
     repo = project(history)
     repo.set(f"{TABLE}target = 'layout'\ncrash = 'mismatches'")
     assert repo.synced().states == ["open"]
-    repo.set(PATTERNS)
+    repo.set(f"{TABLE}target = 'layout'\ncrash = '[1-9] mismatches'")
     assert repo.synced().states == []
 
 
@@ -70,26 +71,32 @@ def test_failure_whose_log_never_came_stays_once_that_has_expired(project):
     assert read_again(repo).ids == before.ids
 
 
-@pytest.mark.parametrize("expired", [False, True])
-@pytest.mark.parametrize("step", ['step = "Canary"\n', ""])
+@pytest.mark.parametrize(("step", "expired"), [('step = "Canary"\n', False), ("", False), ("", True)])
 def test_ignoring_sets_aside_a_crash_that_was_synced_and_no_other(project, step, expired):
     history = History(2, targets=["csv"])
-    history.put(2, Job("checks", [Step("Canary", crashed("canary", "memory"), "! ./out/canary -runs=1000")]))
+    history.put(
+        2,
+        Job(
+            "checks",
+            [Step("Canary", crashed("canary", "memory") + crashed("canary", "oom"), "! ./out/canary -runs=1000")],
+        ),
+    )
     history.crash(2)
     repo = project(history)
-    assert sorted(repo.synced().kinds) == ["memory", "panic"]
+    assert sorted(repo.synced().kinds) == ["memory", "oom", "panic"]
     history.nights[2].expired = expired
     repo.set(f'[[fuzzer]]\njob = "checks"\n{step}ignore = true')
     assert repo.synced().kinds == ["panic"]
 
 
-def test_ignoring_a_step_after_its_log_expired_keeps_the_crash_that_a_later_step_had(project):
+@pytest.mark.parametrize("expired", [False, True])
+def test_ignoring_a_step_keeps_the_crash_that_a_later_step_of_its_target_had(project, expired):
     history = History(1, targets=["csv"])
     fuzzing = history.crash(1, function="row")
-    fuzzing.steps.insert(2, Step("Canary", crashed("csv", "memory"), "cargo fuzz run csv -- -runs=1000"))
+    fuzzing.steps.insert(2, Step("Canary", started("csv"), "cargo fuzz run csv", "failure", forgiven=True))
     repo = project(history)
     repo.run("sync")
-    history.nights[1].expired = True
+    history.nights[1].expired = expired
     repo.set('[[fuzzer]]\njob = "fuzz csv"\nstep = "Canary"\nignore = true')
     assert "panic" in repo.synced().kinds
 
@@ -106,7 +113,7 @@ def test_table_settles_a_step_whose_log_has_expired(project, line):
     assert not repo.synced()["unreadable"]
 
 
-def test_workflow_that_is_ignored_after_a_sync_counts_for_nothing(project):
+def test_ignoring_a_workflow_settles_its_unread_runs_and_keeps_its_findings(project):
     history = History(2, targets=["csv"])
     history.run(2, [job("trial", crashed("trial"), "failure")], workflow="trial.yml")
     unread = history.run(1, [job("trial")], workflow="trial.yml")
@@ -117,7 +124,6 @@ def test_workflow_that_is_ignored_after_a_sync_counts_for_nothing(project):
     repo.run("sync", code=3)
     repo.write("findings/ledger.toml", settings)
     assert "fuzz-ledger init --workflow trial.yml" in repo.run("gate", code=3).out
-    assert repo.status().states == ["open"]
     repo.set('ignore_workflows = ["trial.yml"]')
     status = repo.synced()
-    assert (status.states, status.nights, status["unknown"]) == ([], {"csv": 2}, [])
+    assert (status.states, status["unknown"]) == (["open"], [])

@@ -186,6 +186,8 @@ def test_what_was_sealed_stays_sealed_where_the_reason_is_out_of_view(project):
     repo.set('restrict = ["panic"]')
     (name,) = repo.synced().ids
     repo.write("findings/ledger.toml", settings)
+    history.add(0)
+    history.crash(0, function="copy_cell", data=b"the exploit, again")
     for clone in (repo, repo.clone()):
         clone.run("sync")
         clone.run("render")
@@ -235,3 +237,30 @@ def test_ci_shows_neither_seeds_nor_the_pages_old_lines_of_a_finding_that_became
     laptop.env["CI"] = "true"
     assert "copy_cell" not in laptop.run("render", "--check", code=1).out
     assert "987654" not in laptop.run("show", public["id"]).out
+
+
+def test_merging_into_a_disclosed_finding_discloses_nothing(project):
+    history = History(2)
+    history.crash(2, "json", function="number")
+    history.crash(1, function="copy_cell", data=b"the exploit")
+    repo = project(history)
+    settings = (repo.root / "findings/ledger.toml").read_text()
+    repo.set('restrict = ["panic"]')
+    public, secret = repo.synced().ids
+    repo.run("disclose", public)
+    repo.write("findings/ledger.toml", settings)
+    repo.run("close", secret, "--duplicate-of", public)
+    assert not leaks(b"".join(repo.files().values()))
+
+
+def test_duplicate_that_was_restricted_only_by_a_merge_is_disclosed_with_its_original(project):
+    history, repo, name = memory_bug(project)
+    history.add(0)
+    history.crash(0, "json", function="number", data=b"a harmless input")
+    duplicate = repo.synced().ids[1]
+    repo.run("close", duplicate, "--as", "wontfix", "--reason", "Words of its own.")
+    repo.run("close", duplicate, "--duplicate-of", name)
+    assert b"a harmless input" not in repo.files().values()
+    repo.run("disclose", name)
+    assert b"a harmless input" in repo.files().values()
+    assert [finding["restricted"] for finding in repo.status()["findings"]] == [False, False]

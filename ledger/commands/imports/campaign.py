@@ -65,12 +65,13 @@ def _unlisted_runs(campaign: Campaign) -> list[TargetRun]:
 def import_campaign(ledger: Ledger, folder: Path) -> CommandResult:
     campaign = read_campaign(folder, ledger.workspace.now)
     commit = ledger.workspace.git.commit(campaign.report.commit)
-    targets = [run.target for run in campaign.runs]
+    campaign = replace(campaign, runs=[*campaign.runs, *_unlisted_runs(campaign)])
+    targets = [*(run.target for run in campaign.runs), *(log.stem for log in campaign.other_logs)]
     owners = {path: campaign.owner(path.relative_to(folder)) for path in crash_inputs(folder, targets)}
     recorder = Recorder(ledger)
     result = CommandResult()
     settled = []
-    for run in (*campaign.runs, *_unlisted_runs(campaign)):
+    for run in campaign.runs:
         draft = _draft(run, commit, dirty=campaign.report.dirty)
         inputs = [path for path, owner in owners.items() if owner == run.target]
         with run.log.open("rb") if run.log else nullcontext() as log:

@@ -58,7 +58,11 @@ def import_crashes(ledger: Ledger, folder: Path, given_target: str | None) -> Co
     result = CommandResult()
     if found.other_files:
         result.messages.append(f"Skipped, since they are not named as crash inputs: {some(found.other_files)}")
-    commit = ledger.workspace.git.resolve("HEAD")
+    git = ledger.workspace.git
+    commit = git.resolve("HEAD")
+    if commit and git.changes("findings", ledger.settings.docs, untracked=False):
+        # Edited code is no commit's, and its crash would be taken for that commit's for good.
+        commit = None
     is_that_commits_code = bool(commit) and not uncommitted(ledger)
     crashed = _replay_all(ledger, found.inputs, result)
     with ledger.editing():

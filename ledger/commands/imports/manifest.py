@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ledger.commands.result import CommandResult, save
 from ledger.model.decisions import Decision, FindingFile
+from ledger.rules.restriction import Restriction
+from ledger.rules.rounds import ALL_ENGINES
 from ledger.sources.files.manifest import TriagedCause, read_manifest
 from ledger.store import files
 from ledger.store.changes import Changes
@@ -34,13 +36,23 @@ def _with_verdict(file: FindingFile, cause: TriagedCause, today: date) -> Findin
 def _new_file(cause: TriagedCause, signature: str, today: date) -> FindingFile:
     return FindingFile(
         kind=cause.kind,
-        targets=cause.engine or ("all",),
+        targets=cause.engine or (ALL_ENGINES,),
         found=today,
         signature=signature,
         title=cause.title,
         severity=cause.severity,
         labels=cause.labels,
     )
+
+
+def _with_news(file: FindingFile, cause: TriagedCause, restriction: Restriction) -> FindingFile:
+    """A later manifest may find the cause in further engines, or find it to be of a restricted kind."""
+    update: dict[str, object] = {}
+    if file.targets != (ALL_ENGINES,):
+        update["targets"] = tuple(dict.fromkeys((*file.targets, *cause.engine)))
+    if restriction.covers_kind(cause.kind) and not restriction.covers_kind(file.kind):
+        update["kind"] = cause.kind
+    return file.model_copy(update=update)
 
 
 def _notes(cause: TriagedCause) -> str:
@@ -70,8 +82,8 @@ def import_manifest(ledger: Ledger, path: Path) -> CommandResult:
         signature = digest("manifest", cause.slug)
         name = by_signature.get(signature) or _new_name(cause, signature, taken)
         if name in findings:
-            file = ledger.query.whole_file(ledger.query.family(name).original)
-            restricted = findings[name].restricted
+            file = _with_news(ledger.query.whole_file(ledger.query.family(name).original), cause, restriction)
+            restricted = findings[name].restricted or (restriction.covers_kind(file.kind) and not file.disclosed)
             notes = ""
         else:
             file = _new_file(cause, signature, ledger.today)

@@ -10,7 +10,7 @@ from ledger.model.commits import is_pull_request, same_id
 from ledger.model.evidence import Ancestry, Evidence, FixScope, Merge, MovedLine, Revert
 from ledger.model.questions import FirstWithFix, FirstWithSeed, HasFix, Question, SameLine, ScopeOfFix
 from ledger.sources.commits.clone import Clone
-from ledger.sources.commits.copies import Copies, may_be_a_revert
+from ledger.sources.commits.copies import Copies, message_says_undo
 from ledger.sources.commits.history import History, any_of
 from ledger.sources.commits.hosted import Hosted
 from ledger.sources.commits.lines import Place, is_same_line
@@ -202,7 +202,7 @@ class Answerer:
             contained = [each for each in stand_ins if self._history.contains(commit, each)]
             reverted = [each for each in contained if self._is_reverted(each, commit)]
             reverts += (Revert(fix=each, commit=commit) for each in reverted)
-            if reverted != contained:
+            if len(reverted) < len(contained):  # Some fix stands here.
                 break
         return commits, reverts
 
@@ -212,7 +212,7 @@ class Answerer:
             return False
         history = self._history
         later = history.commits_after(fix, commit) or []
-        if not any(map(may_be_a_revert, later)) or not (itself := history.describe(fix)):
+        if not any(map(message_says_undo, later)) or not (itself := history.describe(fix)):
             return False
         return Presence(history, Past([itself, *later]), {fix: [fix]}).has_all_of(fix) is False
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ledger.model.commits import CommitInfo, FileChange, same_id
 from ledger.sources.commits.history import History
-from ledger.sources.commits.paths import Role, is_in_the_ledger, role_of
+from ledger.sources.commits.paths import is_in_the_ledger, may_be_left_out
 from ledger.text import digest
 
 _PICKED_FROM = re.compile(r"(?im)^\W*(?:cherry[ -]picked|backported) from commit ([0-9a-f]{7,64})\b")
@@ -67,7 +67,7 @@ def _patch(changes: Collection[FileChange]) -> Patch:
 def essential(changes: Iterable[FileChange]) -> list[FileChange]:
     """The files that a copy must change: the code, or all of them if there is none."""
     every = [change for change in changes if not is_in_the_ledger(change.path)]
-    return [change for change in every if role_of(change.path) is not Role.SUPPORT] or every
+    return [change for change in every if not may_be_left_out(change.path)] or every
 
 
 class Mentions:
@@ -128,7 +128,7 @@ class Copies:
 
     def _needed_from_github(self, in_git: Collection[str]) -> set[str]:
         elsewhere = [commit for commit in self._commits.values() if commit.id not in in_git]
-        undoing = [commit for commit in elsewhere if says_undo(commit)]
+        undoing = [commit for commit in elsewhere if _subject_says_undo(commit)]
         needed: set[str] = set()
         for original in self._originals.values():
             alike = [commit for commit in undoing if commit.id != original.id and _looks_related(commit, original)]
@@ -194,7 +194,7 @@ class Copies:
             if not original or not (wanted := self._wanted.get(original.id)):
                 continue
             for commit in self._making(edit.reversed() for edit in wanted.bare) - {original.id}:
-                if says_undo(self._commits[commit]) or in_its_place(wanted, self._patches[commit]):
+                if _subject_says_undo(self._commits[commit]) or in_its_place(wanted, self._patches[commit]):
                     reverts.add(commit)
         return reverts
 
@@ -207,13 +207,12 @@ class Copies:
         return self._reverts_of(names, _may_be_in_the_same_place)
 
 
-def says_undo(commit: CommitInfo) -> bool:
+def _subject_says_undo(commit: CommitInfo) -> bool:
     return bool(_SAYS_UNDO.search(commit.subject))
 
 
-def may_be_a_revert(commit: CommitInfo) -> bool:
-    """By its message alone."""
-    return says_undo(commit) or any(pattern.search(commit.message) for pattern in (_REVERTS, _REVERTS_PULL))
+def message_says_undo(commit: CommitInfo) -> bool:
+    return _subject_says_undo(commit) or any(pattern.search(commit.message) for pattern in (_REVERTS, _REVERTS_PULL))
 
 
 def _undoes_in_the_same_place(original: Patch, other: Patch) -> bool:

@@ -11,6 +11,7 @@ class Role(Enum):
     CODE = auto()
     SUPPORT = auto()  # A harness, a test, a seed, docs, CI or the ledger.
     MANIFEST = auto()  # A harness's list of targets and dependencies. Code where it changes a version.
+    BUILD = auto()  # A makefile or the like. Code where it changes more than how the fuzzers are built.
     UNCLEAR = auto()  # Source that is a harness if it has a fuzzer's entry point.
     SAMPLE = auto()  # Source in a folder that is named for docs or seeds. Code if that folder is a package.
 
@@ -40,6 +41,7 @@ _SUPPORT_NAME = re.compile(
     re.VERBOSE,
 )
 _LOCK_FILE = re.compile(r".*\.lock|go\.(mod|sum)|package-lock\.json|pnpm-lock\.yaml|(requirements|constraints).*\.txt")
+_BUILD_FILE = re.compile(r"(gnu)?makefile(\.am)?|cmakelists\.txt|meson\.build|build(\.sh|\.bazel)?|.*\.(mk|cmake)")
 _MANIFESTS = vocabulary("cargo.toml package.json pyproject.toml pom.xml build.gradle build.gradle.kts vcpkg.json")
 
 
@@ -47,7 +49,7 @@ def _role_by_folder(folders: tuple[str, ...], *, is_source: bool) -> Role | None
     role = None
     below_source = False
     for folder in folders:
-        if folder in _TEST_FOLDERS or folder in _NEWS_FOLDERS:
+        if folder in _TEST_FOLDERS or (folder in _NEWS_FOLDERS and not is_source):
             return Role.SUPPORT
         if below_source and is_source:
             continue
@@ -74,9 +76,9 @@ def role_of(path: str) -> Role:
     folders = file.parts[:-1]
     is_source = file.suffix in _SOURCE_SUFFIXES
     top = folders[0] if folders else ""
-    if top in _TOP_FOLDERS or is_in_the_ledger(path):
+    if top in _TOP_FOLDERS:
         return Role.SUPPORT
-    if top in _DOCS_FOLDERS and not is_source:
+    if (top in _DOCS_FOLDERS or is_in_the_ledger(path)) and not is_source:
         return Role.SUPPORT
     if _LOCK_FILE.fullmatch(file.name):
         # Even the harness's own: it decides which version of a dependency is fuzzed.
@@ -84,10 +86,17 @@ def role_of(path: str) -> Role:
     if _SUPPORT_NAME.fullmatch(file.name):
         return Role.SUPPORT
     by_folder = _role_by_folder(folders, is_source=is_source)
-    if by_folder is Role.SAMPLE and file.suffix in _PACKAGED_BY_FOLDER:
+    if by_folder is Role.SAMPLE and file.suffix in _PACKAGED_BY_FOLDER and file.name != "doc.go":
         return Role.SAMPLE
     if by_folder:
         return Role.MANIFEST if file.name in _MANIFESTS else Role.SUPPORT
+    if _BUILD_FILE.fullmatch(file.name):
+        return Role.BUILD
     if is_source and (names_a_harness(path) or _SOURCE_FOLDERS.isdisjoint(folders)):
         return Role.UNCLEAR
     return Role.CODE
+
+
+def may_be_left_out(path: str) -> bool:
+    """Of a backport."""
+    return role_of(path) in (Role.SUPPORT, Role.SAMPLE)

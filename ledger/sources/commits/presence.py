@@ -7,7 +7,7 @@ from functools import cached_property
 from ledger.model.commits import CommitInfo, is_pull_request
 from ledger.sources.commits.copies import Copies
 from ledger.sources.commits.history import History
-from ledger.sources.commits.paths import Role, role_of
+from ledger.sources.commits.paths import may_be_left_out
 
 # GitHub commits all of a rebased pull request in one go.
 REBASE_SECONDS = 60
@@ -92,7 +92,7 @@ class Presence:
 
     def _changes_code(self, commit: CommitInfo) -> bool:
         changes = self._history.changes(commit.id)
-        return changes is None or any(role_of(change.path) is not Role.SUPPORT for change in changes)
+        return changes is None or not all(may_be_left_out(change.path) for change in changes)
 
     def _rebased_with(self, last: CommitInfo) -> list[CommitInfo]:
         hosted = self._history.hosted

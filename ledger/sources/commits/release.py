@@ -11,6 +11,7 @@ from ledger.sources.commits.history import History
 from ledger.sources.commits.hosted import Hosted
 from ledger.sources.commits.presence import Past, Presence
 from ledger.sources.commits.same_code import Fuzzed, LedgerPaths
+from ledger.sources.commits.traces import shows_change
 from ledger.sources.github.commits import PAGE
 from ledger.store.workspace import Workspace
 
@@ -109,7 +110,10 @@ class Placer:
         presences = self._presences({change: commits for change, commits in stand_ins.items() if commits})
         answers: dict[tuple[str, ...], bool | None] = {}
         for commit, crashed in landmarks.introduced.items():
-            answers[(commit,)] = presences[commit].has_bug_of(commit, crashed) if commit in presences else None
+            has_bug = presences[commit].has_bug_of(commit, crashed) if commit in presences else None
+            if has_bug is False:
+                has_bug = shows_change(self._history, self._commit, commit)
+            answers[(commit,)] = has_bug
         for fixes in landmarks.fixes:
             placed = [presences[fix].has_all_of(fix) for fix in fixes if fix in presences]
             known = [answer for answer in placed if answer is not None]

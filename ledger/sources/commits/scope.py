@@ -26,6 +26,7 @@ _ENTRY_POINT = re.compile(
 )
 # A library may carry a harness of its own at the end of a source file, behind a switch.
 _HARNESS_SWITCH = re.compile(rb"(?mi)^\s*#\s*if.*fuzz|cfg\(fuzzing\)|^if __name__")
+_ABOUT_FUZZERS = re.compile(r"(?i)fuzz(?!y)|sanitiz|\b(a|ub|m|t|l)san\b")
 _VERSION_PIN = re.compile(r"""\b(version|rev|tag|branch|git)\s*=|[=:]\s*["'][\^~<>=]*\d+\.|<version>|[=>~:]=?\d+\.\d""")
 
 
@@ -51,6 +52,12 @@ def _changes_a_pin(change: FileChange) -> bool:
     return any(_VERSION_PIN.search(line) for line in change.lines("+", "-"))
 
 
+def _changes_more_than_the_fuzzers(change: FileChange) -> bool:
+    """Taking a sanitizer out of their build makes a crash go away too."""
+    lines = [line for line in change.lines("+", "-") if line.strip()]
+    return not lines or not all(map(_ABOUT_FUZZERS.search, lines))
+
+
 def _only_support(history: History, commit: str, changes: Sequence[FileChange] | None) -> bool | None:
     if changes is None:
         return None
@@ -58,6 +65,8 @@ def _only_support(history: History, commit: str, changes: Sequence[FileChange] |
     for change in changes:
         role = role_of(change.path)
         if role is Role.CODE or change.is_submodule or (role is Role.MANIFEST and _changes_a_pin(change)):
+            return False
+        if role is Role.BUILD and _changes_more_than_the_fuzzers(change):
             return False
         if role is Role.UNCLEAR or (role is Role.SAMPLE and _is_in_a_package(history, commit, change)):
             unclear.append(change)

@@ -112,9 +112,9 @@ def read_campaign(folder: Path, now: datetime) -> Campaign:
         runs.append(run)
     if not runs:
         raise LedgerError(f"{summary_path} has a header but no target. Import a campaign that has run.")
-    listed = {run.log for run in runs}
-    logs = [path for path in sorted(folder.glob("*.log")) if path.is_file() and not path.is_symlink()]
-    return Campaign(report, runs, [path for path in logs if path not in listed])
+    listed = {run.log.resolve() for run in runs if run.log}
+    logs = [path for path in sorted(folder.rglob("*.log")) if path.is_file() and not path.is_symlink()]
+    return Campaign(report, runs, [path for path in logs if path.resolve() not in listed])
 
 
 def read_report(text: str, name: str) -> CampaignReport:

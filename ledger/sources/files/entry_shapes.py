@@ -60,9 +60,12 @@ def from_item(lines: range, source: str, code_below: Sequence[str], known: Colle
     return Written(lines, _mentioned(notes, known), notes, notes)
 
 
-def is_ticked(source: str) -> bool:
+def is_ticked(source: str) -> bool | None:
+    """None for a bullet with no box."""
     opening = _BULLET.match(source)
-    return bool(opening and opening["box"] in ("x", "X"))
+    if not opening or not opening["box"]:
+        return None
+    return opening["box"] in ("x", "X")
 
 
 def _names(words: str) -> tuple[str, ...]:

@@ -194,8 +194,11 @@ class _Reader:
         lines = range(lines_of(item).start, lines_of(last).stop)
         code = [self.page.source(lines_of(node)) for node in code_below]
         written = entry_shapes.from_item(lines, source, code, self.targets)
-        if not label and entry_shapes.is_ticked(source):
+        is_ticked = entry_shapes.is_ticked(source)
+        if is_ticked and not label:
             written = replace(written, status="fixed")
+        elif is_ticked is False and wording.status_in(label) == "fixed":
+            written = replace(written, status="open")
         return self._take(written, label)
 
     def _table(self, table: SyntaxTreeNode, label: str) -> bool:

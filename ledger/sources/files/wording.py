@@ -16,17 +16,28 @@ _NOT_YET = (
     r"\b(not|never|\w+n['\u2019]t|must|should|needs? to|to|will|being|until|once) "
     r"((yet|been|be|fully|really|get) )*(fixed|resolved|closed)\b"
 )
+_CLOSING_WORD = r"\b(fixed|resolved|closed|upstream)\b"
+_UNDER_WAY = (
+    r"\b(nearly|almost|mostly|a?waiting|unmerged|not (yet )?(merged|landed)|in (progress|review)|on a branch)\b"
+)
+# What may follow a word that closes an entry. Before any other it only describes that, as in "the fixed point code".
+_AS_A_STATUS = (
+    r"(?=\s*($|[^\w\s-]|-\s|\d|v\d)|\s+(in|on|by|with|since|and|or|for|before|after|during|this|last|so|as|at|each"
+    r"|all|already|now|recently|earlier|that|which|we|code|librar\w+|crates?|packages?|fuzz\w*"
+    r"|findings?|bugs?|issues?|crash(es)?|problems?|failures?)\b)"
+)
 # The first that matches holds: "not fixed" is open, and "fixed upstream" is not ours.
 _STATUSES: list[tuple[str, Status]] = [
     (r"won.?t.?(be )?fix|will not (be )?fix", "wontfix"),
     (rf"{_MAYBE}|{_NOT_YET}|\?|\breopened\b", "open"),
+    (rf"{_CLOSING_WORD}.*{_UNDER_WAY}|{_UNDER_WAY}.*{_CLOSING_WORD}|^(new|still)\b.*:$", "open"),
     (r"\bnot (an? )?(upstream|false positive|by design)", "open"),
     (r"not.a.bug|false positive|by design|as intended", "not-a-bug"),
     (r"not (in )?(ours?|their|theirs|the project|this (project|crate|repo)|[\w-]+['\u2019]s)\b", "upstream"),
     (r"^recorded\b.*\bnot\b", "upstream"),
     (r"\b(open|unfixed|unresolved|outstanding|pending|to (fix|do))\b", "open"),
-    (r"\b(fixed|resolved|closed)\b(?!-| upstream| in (a |the )?(third|dependenc))", "fixed"),
-    (r"upstream|third.party|dependenc", "upstream"),
+    (rf"\b(fixed|resolved|closed)\b(?! in (a |the )?(third|dependenc)){_AS_A_STATUS}", "fixed"),
+    (rf"(upstream|third.party|dependenc(y|ies)){_AS_A_STATUS}", "upstream"),
 ]
 # Likewise: a stack overflow that a sanitizer calls a SEGV is treated as the more serious.
 _KINDS: list[tuple[str, Kind]] = [

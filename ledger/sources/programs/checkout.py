@@ -67,5 +67,9 @@ class Checkout:
         listing = try_git(self.root, "ls-files", "-z", "--others", "--exclude-standard")
         return {self.root / name for name in null_separated(listing.stdout)}
 
+    def ignored_files(self) -> set[Path]:
+        listing = try_git(self.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+        return {self.root / name for name in null_separated(listing.stdout)}
+
     def tracks(self, name: str) -> bool:
         return not try_git(self.root, "ls-files", "--error-unmatch", "--", f":(literal){name}").returncode

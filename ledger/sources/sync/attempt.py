@@ -20,7 +20,7 @@ from ledger.logs.unread import widened, with_wildcards
 from ledger.model.base import READERS
 from ledger.model.causes import Cause
 from ledger.model.evidence import Attempt, Job, UnreadStep
-from ledger.model.settings import Settings, matches
+from ledger.model.settings import Settings, tables_of_job
 from ledger.sources.github import shapes
 from ledger.sources.github.artifacts import Artifacts
 from ledger.sources.github.client import Client
@@ -127,7 +127,7 @@ class AttemptReader:
         self.repository = repository
         self.pool = pool
         self.definitions = Definitions(client, workspace)
-        self.definitions_on_github = Definitions(client, workspace, asks_github=True)
+        self.exact_definitions = Definitions(client, workspace, exact=True)
 
     def read(self, task: Task, night: date) -> Read:
         run = task.run
@@ -168,7 +168,7 @@ class AttemptReader:
         return Read(attempt, everything, problem, task.finished and not more_may_come, without_uploads)
 
     def _patterns(self, job: shapes.Job) -> frozenset[str]:
-        return patterns_of(table for table in self.settings.fuzzer if matches(job.name, table.job))
+        return patterns_of(tables_of_job(self.settings.fuzzer, job.name))
 
     def _timed_out(self, task: Task, job: shapes.Job) -> bool:
         """A job over its timeout-minutes ends as "cancelled", and its log may not say why."""
@@ -178,7 +178,7 @@ class AttemptReader:
         if lasted < SHORTEST_TIME_LIMIT - LEEWAY:
             return False
         # The limit may have been raised since. That costs a request, so it is asked last.
-        for definitions in (self.definitions, self.definitions_on_github):
+        for definitions in (self.definitions, self.exact_definitions):
             defined = definitions.job(task.workflow, task.run.head_sha, job.name)
             if defined and defined.timeout_minutes and lasted >= timedelta(minutes=defined.timeout_minutes) - LEEWAY:
                 return True

@@ -12,7 +12,7 @@ from ledger.store.ledger import Ledger
 def find_closers(ledger: Ledger, client: Client, repository: Repository) -> list[IssueLink]:
     """GitHub is asked only while a finding that has an issue waits for a fix to be named."""
     numbers = ledger.query.issue_numbers()
-    waiting = [each for each in ledger.assess().blocking if each.state != "verifying" and each.id in numbers]
+    waiting = [each for each in ledger.assess().blocking if each.lacks_a_fix and each.id in numbers]
     if not waiting:
         return []
     earliest = min(finding.found or date.min for finding in waiting)

@@ -11,9 +11,9 @@ from ledger.store.workspace import Workspace
 
 
 class Definitions:
-    def __init__(self, client: Client, workspace: Workspace | None, *, asks_github: bool = False) -> None:
-        """With `asks_github`, a version of a file that the clone lacks is fetched."""
-        self._github = client if asks_github else None
+    def __init__(self, client: Client, workspace: Workspace | None, *, exact: bool = False) -> None:
+        """If `exact`, a version of a file that the clone lacks is fetched, at the cost of a request."""
+        self._github = client if exact else None
         self._workspace = workspace
         self._sources = [workflows.github_files(client)]
         if workspace:

@@ -67,10 +67,11 @@ class Intake:
     ) -> tuple[Attempt | None, dict[str, Fingerprint]]:
         """A further reading, if it says anything new, and what its crashes are called in the ledger."""
         earlier = list(map(self._query.read_attempt, self._readings[task.key]))
-        old = settle(earlier)
+        tables = self.reader.settings.fuzzer
+        old = settle(earlier, tables)
         revised, successors = carry_over(old, attempt.model_copy(update={"revision": old.revision + 1}))
         revised = keep_uploaded(old, revised, without_uploads)
-        if settle([*earlier, revised]) == old.model_copy(update={"revision": revised.revision}):
+        if settle([*earlier, revised], tables) == old.model_copy(update={"revision": revised.revision}):
             return None, successors
         return revised, successors
 

@@ -76,11 +76,6 @@ class Uploader:
         return self.needs_uploads or any(reading.named != "none" for reading in self.reading.readings)
 
     @cached_property
-    def artifact_names(self) -> set[str]:
-        sections = (part.section for step in self.log.steps for part in step.parts)
-        return {section.env.get("name", "artifact") for section in sections if "upload-artifact" in section.header}
-
-    @cached_property
     def words(self) -> set[str]:
         targets = {reading.target for reading in self.reading.readings if reading.named == "log"}
         of_steps = (_step_words(step) for step in self.reading.silent)
@@ -136,7 +131,7 @@ class _Uploads:
 
     def senders(self, artifact: shapes.Artifact) -> list[Uploader]:
         """The log of an upload gives the artifact's name."""
-        by_name = [job for job in self.jobs if artifact.name in job.artifact_names]
+        by_name = [job for job in self.jobs if artifact.name in job.log.artifact_names]
         return by_name or [job for job in self.jobs if job.may_fuzz]
 
     def owners(self, artifact: shapes.Artifact, label: str) -> list[Uploader]:
