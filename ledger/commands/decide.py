@@ -111,12 +111,13 @@ def _with_seeds(ledger: Ledger, changes: Changes, family: Family, fix: Decision,
     return fix.model_copy(update={"test": test.as_posix()})
 
 
-def _with_backport(finding: Finding, file: FindingFile, decision: Decision) -> FindingFile | None:
+def _with_backport(ledger: Ledger, finding: Finding, member: Member, decision: Decision) -> FindingFile | None:
     """If the decision only adds to a fix that stands. It is still that fix, so what proved or excused it holds."""
-    last = file.last_decision
-    if not last or not last.fixes or finding.state not in ("verifying", "fixed"):
+    if finding.state not in ("verifying", "fixed"):
         return None
-    if not last.names_a_fix or not set(decision.fixes) > set(last.fixes):
+    file = ledger.query.whole_file(member)
+    last = file.last_decision
+    if not last or not last.names_a_fix or not last.fixes or not set(decision.fixes) > set(last.fixes):
         return None
     update = {
         "fixes": decision.fixes,
@@ -141,7 +142,7 @@ def close_as_fixed(ledger: Ledger, ids: Sequence[str], fix: Fix) -> CommandResul
     families = _families(ledger, findings)
     for finding in findings:
         family = families[finding.id]
-        if amended := _with_backport(finding, ledger.query.whole_file(family.original), decision):
+        if amended := _with_backport(ledger, finding, family.original, decision):
             changes.finding(finding.id, amended, restricted=finding.restricted)
             continue
         own = decision

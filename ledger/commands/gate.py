@@ -1,5 +1,6 @@
 """Judges the commit being released, with all that the project knows."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -49,10 +50,11 @@ def whole_ledger(surroundings: Surroundings) -> Iterator[Ledger]:
 
 
 def _oldest_date(history: History, commits: Sequence[str]) -> date:
-    """Of those that anyone knows."""
+    """Of those that anyone knows, and at the latest today."""
     # `describe` passes over a shallow clone's last commit, and would ask GitHub about it.
     known = history.clone.log(commits, "--no-walk") or filter(None, map(history.describe, commits))
-    return min((datetime.fromtimestamp(commit.committed, UTC).date() for commit in known), default=date.max)
+    oldest = min([time.time(), *(commit.committed for commit in known)])
+    return datetime.fromtimestamp(oldest, UTC).date()
 
 
 class Gate:
