@@ -1,5 +1,7 @@
 """Rules 4, 8, 12, 13 and 21: what one finding is, what a waiver covers, and what is restricted."""
 
+from dataclasses import replace
+
 import pytest
 from support.rules import attempt, commit, crash, decision, family, job, member, on, result, settings, sighting
 
@@ -10,7 +12,7 @@ from ledger.model.questions import SameLine
 from ledger.model.settings import Fuzzer
 from ledger.rules import findings, restriction
 from ledger.rules.branches import longest_histories
-from ledger.rules.family import covers
+from ledger.rules.family import Family, covers
 from ledger.rules.graph import CommitGraph
 from ledger.rules.grouping import Pin, group, new_id, originals
 from ledger.rules.inquiry import Evidence
@@ -347,6 +349,33 @@ def test_merging_never_discloses():
     assert restricted(family(memory, duplicates=[member(sighting(), name="twin")])) == [True, True]
     assert restricted(family(sighting(), duplicates=[member(memory, name="twin")])) == [True, True]
     assert restricted(family(sighting(), disclosed=True, duplicates=[member(memory, name="twin")])) == [False, True]
+
+
+def test_withheld_notes_restrict_their_finding_until_it_is_disclosed_or_the_repository_is_private():
+    def withheld(**keys):
+        return Family(replace(member(sighting(), kind="panic", **keys), has_withheld_notes=True))
+
+    assert restricted(withheld()) == [True]
+    assert restricted(withheld(disclosed=True)) == [False]
+    assert restricted(withheld(), Restriction.of(settings(), private=True)) == [False]
+
+
+def test_disclosing_a_finding_frees_those_that_only_it_restricted():
+    memory = member(sighting(kind="memory"), name="memory")
+    plain = member(sighting(), name="plain")
+    public = member(sighting(kind="memory"), name="public", disclosed=True)
+    further = member(sighting(kind="memory"), name="further")
+    assert Restriction().disclosed_with(memory, Family(plain, (memory, public))) == [plain]
+    assert Restriction().disclosed_with(memory, Family(plain, (memory, further))) == []
+    assert Restriction().disclosed_with(plain, Family(plain, (member(sighting(), name="twin"),))) == []
+
+
+def test_a_sighting_that_is_withheld_for_no_reason_in_view_restricts_its_findings_others():
+    seen = [("a", "secret", "x"), ("b", "plain", "x"), ("c", "plain", "y"), ("d", "other", "y"), ("e", "last", "z")]
+    assert restriction.restricted_sightings(seen, {"secret"}, {"a", "b"}) == {"a", "b"}
+    assert restriction.restricted_sightings(seen, (), {"b"}) == {"a", "b", "c", "d"}
+    assert restriction.restricted_sightings(seen, (), {"b"}, {"secret"}) == set()
+    assert restriction.restricted_sightings(seen, (), {"b", "e"}, {"plain"}) == {"e"}
 
 
 def test_an_input_is_restricted_if_any_finding_that_it_causes_is():

@@ -395,3 +395,14 @@ def test_a_night_names_the_job_that_spoiled_it_and_that_jobs_own_fault():
     usual = result(coverage=900)
     night = Judged(nightly(*[[usual, usual]] * 3, [usual, result(coverage=9)])).nights[3]
     assert (night.shortfall, night.job) == (Shortfall.COVERAGE_COLLAPSED, "job1")
+
+
+def test_a_former_name_is_in_use_while_one_run_fuzzes_it_beside_the_new_one():
+    def in_use(*attempts):
+        return Judged(attempts, [ruling("rename", "csv", to="table")]).targets["table"].former_name_in_use
+
+    table = result(target="table")
+    both = attempt(1, job(CLEAN), job(table, name="new"))
+    assert in_use(both) == "csv"
+    assert in_use(both, attempt(2, job(table))) == ""
+    assert in_use(attempt(1, job(CLEAN)), attempt(1, job(table), run=9)) == ""

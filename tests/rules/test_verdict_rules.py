@@ -466,3 +466,34 @@ def test_a_finding_has_the_issue_that_was_typed_or_else_first_filed():
     links = [IssueLink(finding=name, number=number) for name, number in (("a", 3), ("a", 5), ("b", 4))]
     typed = {"b": "#9", "c": "https://github.com/A/b/issues/2", "d": "https://github.com/x/y/issues/2"}
     assert issue_numbers(links, typed, "a/b") == {"a": 3, "b": 9, "c": 2}
+
+
+def test_a_former_name_in_use_is_unknown():
+    both = attempt(27, job(result()), job(result(target="table"), name="new"))
+    records = Judged([both], [ruling("rename", "csv", to="table")]).records()
+    assert missing(records) == [unknowns.NameReused("csv", "table")]
+
+
+def test_what_is_missing_of_a_workflow_is_owed_until_that_is_ignored():
+    lost = [Lost(workflow="trial", first=2, last=2, start=on(3), end=on(4))]
+    waiting = [listed(run=99, workflow="trial")]
+    unlisted = clean_nights(28).records(lost=lost, listed=waiting)
+    assert [type(each) for each in missing(unlisted)] == [unknowns.RunsLost, unknowns.AttemptsUnread]
+    assert completeness.unlisted_workflows(unlisted, ()) == ["trial"]
+    assert missing(clean_nights(28, ignore_workflows=["trial"]).records(lost=lost, listed=waiting)) == []
+
+
+def test_the_verdicts_clock_and_findings_are_those_of_its_commit():
+    records = clean_nights(28).records([finding(introduced="abcdef1"), finding("other")])
+    judged = verdict(records, release=release({("abcdef1",): False}))
+    assert ([each.id for each in judged.blocking], judged.criteria[0].stopped_by) == (["other"], 1)
+    records = clean_nights(28).records([finding(introduced="abcdef1")])
+    assert verdict(records, release=release({("abcdef1",): False})).clock.state == "met"
+    assert verdict(records).clock.state == "stopped"
+
+
+def test_a_difference_with_no_seeds_needs_a_full_round_and_all_stands_for_every_engine():
+    every = [round_of(same=100), round_of("r2", same=49), round_of("r3", same=50)]
+    file = FindingFile(kind="difference", targets=("all",))
+    assert [rounds.RoundIndex(every, []).passes(each, file) for each in every] == [True, False, True]
+    assert rounds.RoundIndex(every, [], 49).passes(every[1], file)
