@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, bindparam, or_
+from sqlalchemy import ColumnElement, bindparam, func, or_
 from sqlmodel import select
 
 from ledger.model.evidence import Alias, LocalSighting
@@ -45,6 +45,21 @@ def _regroup(queries: Queries) -> set[str]:
     return {name for sighting in moved for name in (sighting.finding, grouped.findings[sighting.key])}
 
 
+def _has_changed(queries: Queries, memo: str, value: str) -> bool:
+    """Since this was last asked."""
+    if rows.memo(queries.connection, memo) == value:
+        return False
+    rows.set_memo(queries.connection, memo, value)
+    return True
+
+
+def _pins_changed(queries: Queries) -> bool:
+    """A further decision or a note does not change which sightings a finding's file claims."""
+    pin = func.json_array(FILE.finding, FILE.signature, FILE.sightings, FILE.traits)
+    pins = queries.connection.scalars(select(pin).where(~FILE.is_private).order_by(FILE.path))
+    return _has_changed(queries, "pins", digest(*pins, size=24))
+
+
 def _replace_local_sightings(queries: Queries, rulings: Rulings) -> set[str]:
     are_local = (SIGHTING.source != "ci", ~_FROM_ROUNDS)
     had_them = set(queries.connection.scalars(select(SIGHTING.finding).where(*are_local)))
@@ -63,8 +78,8 @@ def _every_finding(queries: Queries) -> set[str]:
     return set(queries.connection.scalars(names))
 
 
-def _judge(queries: Queries, names: Collection[str]) -> None:
-    """With them go the families that they have been in."""
+def _judge(queries: Queries, names: Collection[str]) -> set[str]:
+    """With them go the families that they have been in. Gives all whose rows were replaced."""
     connection = queries.connection
     were_in = connection.scalars(select(FINDING.duplicate_of).where(among(FINDING.id, names))).all()
     heads = {*names, *filter(None, were_in)}
@@ -79,6 +94,7 @@ def _judge(queries: Queries, names: Collection[str]) -> None:
     rows.insert_records(connection, tables.Finding, judged)
     rows.delete(connection, tables.Sighting, _FROM_ROUNDS, among(SIGHTING.finding, stale))
     rows.insert_records(connection, tables.Sighting, from_rounds)
+    return stale
 
 
 def _waived_nights(queries: Queries) -> set[tuple[str, dt.date]]:
@@ -121,9 +137,7 @@ def _touched_by_others(queries: Queries) -> set[str]:
     merged = connection.execute(select(FINDING.id, FINDING.duplicate_of).where(FINDING.duplicate_of.is_not(None)))
     names = {name for name, _ in set(map(tuple, merged)) ^ judging.originals.items()}
     # A split makes waivers stricter.
-    contested = digest(*sorted(judging.contested))
-    if rows.memo(connection, "contested") != contested:
-        rows.set_memo(connection, "contested", contested)
+    if _has_changed(queries, "contested", digest(*sorted(judging.contested))):
         names |= _every_finding(queries)
     # One finding's seeds can leave a round with no difference that another's could be.
     without_seeds = FINDING.id.in_(select(FILE.finding).where(~FILE.has_seeds))
@@ -135,14 +149,12 @@ def _bears_on_all(news: News, nights: NightsChanged | None) -> bool:
     return bool(news.of_kind(*_BEARS_ON_ALL) or lost_a_fact or (nights and nights.targets_changed))
 
 
-def derive(queries: Queries, news: News) -> None:
-    connection = queries.connection
+def derive(queries: Queries, news: News) -> set[str]:
+    """Gives the findings whose rows may have changed."""
     rulings = queries.rulings()
-    basis = _basis(queries, rulings)
-    from_scratch = rows.memo(connection, "basis") != basis
+    from_scratch = _has_changed(queries, "basis", _basis(queries, rulings))
     if not from_scratch and not news.added and not news.removed:
-        return
-    rows.set_memo(connection, "basis", basis)
+        return set()
     waived_nights = _waived_nights(queries)
     was_private = queries.is_private()
 
@@ -154,15 +166,19 @@ def derive(queries: Queries, news: News) -> None:
         stale |= nights.findings
     if from_scratch or news.of_kind("sightings"):
         stale |= _replace_local_sightings(queries, rulings)
-    if from_scratch or news.of_kind("sightings", "finding", "ids") or (nights and nights.has_sightings):
-        stale |= _regroup(queries)
+    has_other_sightings = from_scratch or news.of_kind("sightings", "ids") or (nights and nights.has_sightings)
+    if has_other_sightings or news.of_kind("finding"):
+        if _pins_changed(queries) or has_other_sightings:
+            stale |= _regroup(queries)
         stale |= _touched_by_others(queries)
 
     if from_scratch or _bears_on_all(news, nights) or was_private != queries.is_private():
         stale |= _every_finding(queries)
     stale |= _touched_by(queries, news, nights)
-    if stale:
-        _judge(queries, stale)
-        # Giving or losing a waiver decides whether a crash's night can prove another finding's fix.
-        if changed := waived_nights ^ _waived_nights(queries):
-            _judge(queries, _findings(queries, FINDING.last_needed >= min(night for _, night in changed)))
+    if not stale:
+        return stale
+    judged = _judge(queries, stale)
+    # Giving or losing a waiver decides whether a crash's night can prove another finding's fix.
+    if changed := waived_nights ^ _waived_nights(queries):
+        judged |= _judge(queries, _findings(queries, FINDING.last_needed >= min(night for _, night in changed)))
+    return judged

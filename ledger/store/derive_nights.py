@@ -103,7 +103,7 @@ def _result_row(night: str, position: int, each: TargetResult, earns_nights: boo
         result.start_coverage,
         result.loaded,
         result.kept,
-        result.seed_folders,
+        rows.json_list(result.seed_folders),
         NULL if result.max_len is None else result.max_len,
     )
 

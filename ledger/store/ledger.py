@@ -17,14 +17,14 @@ from ledger.model.questions import Question
 from ledger.model.settings import Settings
 from ledger.rules.assessment import Assessment, assess
 from ledger.rules.grouping import Index
-from ledger.rules.records import Records
+from ledger.rules.records import Finding, Records
 from ledger.rules.restriction import Restriction
 from ledger.store import derive, follow, rows
 from ledger.store.database import DatabaseFile
 from ledger.store.folders import Folders
 from ledger.store.judging import Judging
 from ledger.store.queries import Queries
-from ledger.store.rows import DOCUMENT, FINDING, TARGET
+from ledger.store.rows import DOCUMENT, FINDING, TARGET, among
 from ledger.store.workspace import Workspace
 
 CHECKPOINT = "check.json"
@@ -62,6 +62,9 @@ class Ledger:
         self._connection: Connection | None = None
         self._touches_seen: int | None = None  # How many of the workspace's. None: any file may have changed.
         self._assessment: Assessment | None = None
+        # A command may assess several times, and loading thousands of findings is most of that.
+        self._findings: dict[str, Finding] | None = None
+        self._judged_since: set[str] = set()  # Those whose rows have been replaced since they were loaded.
 
     def close(self) -> None:
         if self._connection:
@@ -69,6 +72,7 @@ class Ledger:
                 self._connection.close()
         self._connection = None
         self._touches_seen = None
+        self._findings = None
 
     def __enter__(self) -> Self:
         return self
@@ -94,10 +98,10 @@ class Ledger:
             stamps = self.folders.stamps_of(dict.fromkeys(touched[self._touches_seen :]))
         queries = Queries(connection, self.folders, self.settings)
         try:
-            derive.derive(queries, follow.follow(connection, self.folders, stamps))
+            self._judged_since |= derive.derive(queries, follow.follow(connection, self.folders, stamps))
             if self._until:
                 later = follow.dated_after(connection, self._until)
-                derive.derive(queries, follow.follow(connection, self.folders, later))
+                self._judged_since |= derive.derive(queries, follow.follow(connection, self.folders, later))
             connection.commit()
         except BaseException:
             connection.rollback()
@@ -161,9 +165,20 @@ class Ledger:
     def save_checkpoint(self, checkpoint: SyncCheckpoint) -> None:
         self.workspace.write({self.workspace.cache / CHECKPOINT: checkpoint.model_dump_json().encode()})
 
+    def _load_findings(self, connection: Connection) -> list[Finding]:
+        """Oldest first."""
+        if self._findings is None:
+            self._findings = {finding.id: finding for finding in rows.findings(connection)}
+        elif self._judged_since:
+            kept = {name: each for name, each in self._findings.items() if name not in self._judged_since}
+            judged = rows.findings(connection, among(FINDING.id, self._judged_since))
+            self._findings = kept | {finding.id: finding for finding in judged}
+        self._judged_since = set()
+        return sorted(self._findings.values(), key=lambda finding: (finding.found or dt.date.min, finding.id))
+
     def _records(self, query: Queries) -> Records:
         connection = query.connection
-        findings = rows.findings(connection)
+        findings = self._load_findings(connection)
         if self._until:
             findings = [finding for finding in findings if (finding.found or self._until) <= self._until]
         targets = rows.targets(connection, TARGET.is_real)

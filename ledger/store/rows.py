@@ -23,11 +23,11 @@ from ledger.store import tables
 
 
 @cache  # Most rows repeat one of a few lists.
-def _json_list(values: tuple[Any, ...]) -> str:
+def json_list(values: tuple[Any, ...]) -> str:
     return to_json(values).decode()
 
 
-sqlite3.register_adapter(tuple, _json_list)
+sqlite3.register_adapter(tuple, json_list)
 sqlite3.register_adapter(dt.date, cache(dt.date.isoformat))
 # sqlite3 can store these as they are, but looks for an adapter first, and takes longest if there is none.
 sqlite3.register_adapter(bool, int)
@@ -81,9 +81,13 @@ def insert(connection: Connection, model: type[SQLModel], rows: Sequence[tuple[A
         connection.exec_driver_sql(_insertion(model, 1), rest)
 
 
+@cache
+def _as_row(model: type[SQLModel]) -> "attrgetter[Any]":
+    return attrgetter(*(name.replace("sha", "commit") for name in model.model_fields))
+
+
 def insert_records(connection: Connection, model: type[SQLModel], items: Iterable[object]) -> None:
-    as_row = attrgetter(*(name.replace("sha", "commit") for name in model.model_fields))
-    insert(connection, model, list(map(as_row, items)))
+    insert(connection, model, list(map(_as_row(model), items)))
 
 
 @contextmanager
@@ -138,8 +142,7 @@ def sightings(connection: Connection, *conditions: ColumnElement[bool]) -> list[
 
 
 def findings(connection: Connection, *conditions: ColumnElement[bool]) -> list[records.Finding]:
-    """Oldest first."""
-    query = _select(tables.Finding, records.Finding).where(*conditions).order_by(FINDING.found, FINDING.id)
+    query = _select(tables.Finding, records.Finding).where(*conditions)
     found = [records.Finding(*row) for row in connection.execute(query).all()]
     for finding in found:
         if finding.needs:

@@ -178,6 +178,11 @@ class Clone:
             for commit in commits
         }
 
+    def is_alike(self, commit: str, other: str, but_for: Collection[str]) -> bool:
+        """Whether git shows that the two have the same files, but for some paths. It does not look into those."""
+        options = ("-r", "--quiet", "--ignore-submodules=none")
+        return self.git.ask("diff-tree", *options, commit, other, "--", *_all_but(but_for)) is not None
+
     def alike(self, commit: str, others: Collection[str], but_for: Collection[str]) -> set[str]:
         """Those of these full ids whose files are the commit's, but for some paths."""
         # One shallow comparison of them all leaves few to be compared in depth.
@@ -186,10 +191,8 @@ class Clone:
         tops = {path.partition("/")[0] for path in but_for}
         found = set()
         for other, changes in _changes_by_commit(listing or "").items():
-            if all(change.path in tops for change in changes):
-                options = ("-r", "--quiet", "--ignore-submodules=none")
-                if self.git.ask("diff-tree", *options, commit, other, "--", *_all_but(but_for)) is not None:
-                    found.add(other)
+            if all(change.path in tops for change in changes) and self.is_alike(commit, other, but_for):
+                found.add(other)
         return found
 
     def count_changing(self, base: str, head: str, but_for: Collection[str]) -> int | None:

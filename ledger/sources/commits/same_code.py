@@ -128,8 +128,7 @@ def fuzzed_by_github(hosted: Hosted, release: str, fuzzed: Sequence[str], ledger
 def without_ledger_updates(clone: Clone, release: str, ledger: LedgerPaths) -> list[str]:
     commits = [release]
     while len(commits) <= MOST_UPDATES and (info := clone.describe(commits[-1:]).get(commits[-1])) and info.parents:
-        changes = clone.changed_files([info]).get(info.id)
-        if changes is None or not ledger.cover([change.path for change in changes]):
+        if not clone.is_alike(info.id, info.parents[0], ledger.paths):
             break
         commits.append(info.parents[0])
     return commits
