@@ -342,6 +342,7 @@ def test_settings_can_add_kinds_and_take_none_away():
     assert restricted(family(sighting())) == [False]
     stricter = Restriction.of(settings(restrict=["panic"]), private=False)
     assert [stricter.covers_kind(kind) for kind in ("panic", "memory", "timeout")] == [True, True, False]
+    assert not Restriction.of(settings(restrict=["panic"]), private=True).covers_kind("panic")
 
 
 def test_merging_never_discloses():
